@@ -1,0 +1,79 @@
+package main
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+)
+
+// textValue is a setting with a text form, such as a budget or a compression.
+type textValue interface {
+	encoding.TextMarshaler
+	encoding.TextUnmarshaler
+}
+
+// addTextFlag adds a flag that parses into v, whose present value is the
+// default. Help calls the argument kind, and the shell completes it from choices.
+func addTextFlag(cmd *cobra.Command, v textValue, name, kind, usage string, choices ...string) {
+	cmd.Flags().Var(textFlag{v, kind}, name, usage)
+	if reflect.ValueOf(v).Elem().IsZero() {
+		cmd.Flags().Lookup(name).DefValue = "" // The usage text says what zero means.
+	}
+	completeFlag(cmd, name, choices...)
+}
+
+// addSizeFlag adds a flag that takes a size such as 64MiB or 1.5GB.
+func addSizeFlag(cmd *cobra.Command, bytes *int64, name, usage string) {
+	addTextFlag(cmd, (*byteSize)(bytes), name, "size", usage)
+}
+
+// addBudgetFlag adds --budget, which parses into a *ratelimit.Budget.
+func addBudgetFlag(cmd *cobra.Command, budget textValue) {
+	addTextFlag(cmd, budget, "budget", "budget",
+		`the volume's budget: "gp3", "pl0", "180MB/s,5000iops" or "unlimited" (default: learned)`,
+		"gp3", "io2", "pl0", "pl3", "unlimited")
+}
+
+// completeFlag makes the shell offer choices, and no file names, for a flag of cmd.
+func completeFlag(cmd *cobra.Command, name string, choices ...string) {
+	complete := cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
+	if err := cmd.RegisterFlagCompletionFunc(name, complete); err != nil {
+		panic(err) // The flag is missing or was completed twice: a bug here.
+	}
+}
+
+type textFlag struct {
+	value textValue
+	kind  string
+}
+
+func (f textFlag) Set(s string) error { return f.value.UnmarshalText([]byte(s)) }
+func (f textFlag) Type() string       { return f.kind }
+
+func (f textFlag) String() string {
+	text, err := f.value.MarshalText()
+	if err != nil {
+		return ""
+	}
+	return string(text)
+}
+
+type byteSize int64
+
+func (s byteSize) MarshalText() ([]byte, error) {
+	return fmt.Append(nil, humanize.IBytes(uint64(s))), nil
+}
+
+func (s *byteSize) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text))
+	if err != nil || n > math.MaxInt64 {
+		return errors.New("want a size such as 64MiB or 1.5GB")
+	}
+	*s = byteSize(n)
+	return nil
+}

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/spf13/cobra"
+)
+
+const jsonFlag = "json"
+
+// addJSONFlag gives cmd the --json flag that printResult obeys.
+func addJSONFlag(cmd *cobra.Command) {
+	cmd.Flags().Bool(jsonFlag, false, "print the result as JSON")
+}
+
+// wantsJSON reports whether --json was given.
+func wantsJSON(cmd *cobra.Command) bool {
+	on, err := cmd.Flags().GetBool(jsonFlag)
+	return err == nil && on
+}
+
+// printResult writes to standard output: result under --json, otherwise what text writes.
+func printResult[T any](cmd *cobra.Command, result T, text func(w io.Writer) error) error {
+	if !wantsJSON(cmd) {
+		return text(cmd.OutOrStdout())
+	}
+	enc := json.NewEncoder(cmd.OutOrStdout())
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	return enc.Encode(result)
+}
