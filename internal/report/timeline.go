@@ -1,0 +1,61 @@
+package report
+
+import (
+	"html/template"
+	"slices"
+
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// Timeline is a chart of series stacked on one another over time.
+type Timeline struct {
+	Title, Note string
+	Wide        bool // for a chart outside a Row
+	Unit        string
+	Seconds     []float64 // ascending; each value holds from the second before its own, the first from 0
+	Series      []Series  // each with one value for each of Seconds, or none
+	Limits      []Level
+	Marks       []Level // in seconds
+}
+
+// timelineHeight is low so that several timelines of one run fit a screen.
+const timelineHeight vg.Length = 160
+
+func (t Timeline) render() (template.HTML, error) {
+	if err := checkLengths(t.Title, t.Series, len(t.Seconds)); err != nil {
+		return "", err
+	}
+	tops := t.stack()
+	p := newPlot(Axis{Label: t.Unit}, tops, t.Limits)
+	p.Y.Max *= headroom // The marks' names sit above the limits' names.
+	Axis{Label: "seconds"}.apply(&p.X, t.Seconds, 1)
+	p.Add(painter(func(c draw.Canvas, x, y func(float64) vg.Length) {
+		for i, top := range slices.Backward(tops) { // Each lower series covers the foot of those above.
+			outline := []vg.Point{c.Min}
+			from := c.Min.X
+			for j, v := range top.Values {
+				to := x(t.Seconds[j])
+				outline = append(outline, vg.Point{X: from, Y: y(v)}, vg.Point{X: to, Y: y(v)})
+				from = to
+			}
+			c.FillPolygon(seriesColor(i), append(outline, vg.Point{X: from, Y: c.Min.Y}))
+		}
+	}), limitLines(t.Limits), markLines(t.Marks))
+	return figure{Title: t.Title, Note: t.Note}.draw(p, t.Series, t.Wide, timelineHeight)
+}
+
+// stack returns the running totals of the series.
+func (t Timeline) stack() []Series {
+	tops := make([]Series, len(t.Series))
+	total := make([]float64, len(t.Seconds))
+	for i, s := range t.Series {
+		for j, v := range s.Values {
+			if finite(v) && v > 0 {
+				total[j] += v
+			}
+		}
+		tops[i].Values = slices.Clone(total)
+	}
+	return tops
+}
