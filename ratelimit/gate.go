@@ -1,0 +1,200 @@
+package ratelimit
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/sluice/sluice/internal/alarm"
+)
+
+const (
+	// shortestWindow is the shortest period over which a known provider counts.
+	// A paced bucket holds no more than the margin leaves free in it, so that
+	// rate × window + burst stays within the budget.
+	shortestWindow = 100 * time.Millisecond
+
+	// burstShare is the part of that room given to the bucket, where it makes up
+	// for a late timer. The rest absorbs delays between a grant and the device.
+	burstShare = 0.8
+
+	// minSleep makes very high rates grant several requests for each wake-up.
+	minSleep = 50 * time.Microsecond
+
+	// maxSleep keeps the wait for an absurd debt from overflowing a Duration.
+	maxSleep = time.Hour
+)
+
+// minBurst lets a full-sized request go and leave tokens for the reads behind it.
+var minBurst = amounts{operations: 2, bandwidth: DefaultOpBytes + 64<<10}
+
+// waits splits time in the queue by the resource that was scarce.
+type waits [resources]time.Duration
+
+// gate is what the shares of a Limiter have in common: the buckets and the queue
+// before them. It has no goroutine: whoever holds mu serves the queue, and a
+// timer does so when nobody else comes by. Times count from epoch.
+type gate struct {
+	config Config
+	epoch  time.Time
+	timer  *alarm.Timer
+
+	mu      sync.Mutex
+	budget  Budget
+	buckets [resources]bucket
+	queue   *queue
+	flights flights
+	now     time.Duration
+	wakeAt  time.Duration // when timer fires; in the past if it is not set
+	scarce  resource      // what the queue is waiting for
+	waited  waits         // for how long the queue has held anything
+	learned amounts
+}
+
+func newGate(b Budget, c Config) *gate {
+	c.Margin = cmp.Or(c.Margin, modeTraits[c.Mode].margin)
+	g := &gate{config: c, epoch: time.Now(), budget: b, queue: newQueue()}
+	g.timer = alarm.NewTimer(func() {
+		g.lock()
+		defer g.mu.Unlock()
+		g.serve()
+	})
+	g.resize()
+	return g
+}
+
+// lock takes mu, which every other method needs, and brings the gate up to the present.
+func (g *gate) lock() {
+	g.mu.Lock()
+	before := g.now
+	g.now = time.Since(g.epoch)
+	elapsed := max(g.now-before, 0) // each synctest bubble starts its clock afresh
+	if !g.queue.empty() {
+		g.waited[g.scarce] += elapsed
+	}
+	if step := modeTraits[g.config.Mode].refill; step != 0 {
+		elapsed = max(g.now.Truncate(step)-before.Truncate(step), 0)
+	}
+	for r := range resources {
+		g.buckets[r].refill(elapsed)
+	}
+}
+
+// resize fits the buckets to the budget.
+func (g *gate) resize() {
+	traits := modeTraits[g.config.Mode]
+	for r, limit := range ratesOf(g.budget) {
+		if limit <= 0 || !traits.limits[r] {
+			g.buckets[r].resize(0, 0)
+			continue
+		}
+		rate := limit * (1 - g.config.Margin)
+		capacity := rate * traits.refill.Seconds()
+		if traits.refill == 0 {
+			capacity = max(minBurst[r], (limit-rate)*shortestWindow.Seconds()*burstShare)
+		}
+		g.buckets[r].resize(rate, capacity)
+	}
+}
+
+// admit takes cost from the buckets, and releases mu while it waits for them.
+func (g *gate) admit(ctx context.Context, flow *node, cost amounts) (waits, error) {
+	if g.queue.empty() && g.shortfall(cost) <= 0 {
+		g.pay(flow, cost)
+		return waits{}, nil
+	}
+	w, before := newWaiter(cost), g.waited
+	defer w.release()
+	flow.push(w)
+	if g.serve(); w.flow != nil {
+		g.mu.Unlock()
+		select {
+		case <-w.granted:
+		case <-ctx.Done():
+		}
+		g.lock()
+	}
+	var err error
+	if w.flow != nil {
+		err = ctx.Err()
+		g.dequeue(w)
+		g.serve()
+	}
+	return waits{w.waited[0] - before[0], w.waited[1] - before[1]}, err
+}
+
+func (g *gate) shortfall(cost amounts) float64 {
+	return max(g.buckets[operations].shortfall(cost[operations]), g.buckets[bandwidth].shortfall(cost[bandwidth]))
+}
+
+func (g *gate) pay(flow *node, cost amounts) {
+	flow.charge(cost)
+	for r := range resources {
+		g.buckets[r].take(cost[r])
+	}
+}
+
+func (g *gate) dequeue(w *waiter) {
+	w.flow.remove(w)
+	w.waited = g.waited
+}
+
+// serve grants every request that can go now, and sets the timer for the next.
+func (g *gate) serve() {
+	for !g.queue.empty() {
+		w, shortfall := g.choose()
+		if shortfall > 0 {
+			g.wakeIn(shortfall)
+			return
+		}
+		g.pay(w.flow, w.cost)
+		g.dequeue(w)
+		w.granted <- struct{}{}
+	}
+}
+
+// choose returns the request to grant next, and the seconds of refill it lacks.
+//
+// Each resource has a claimant: the request whose turn it is by that measure.
+// Neither may go while the other is short of what it has the claim to, so nothing
+// starves. But a claimant that is short of the other resource holds nobody up: a
+// merge that has the next operation and waits for bytes lets reads pass. If both
+// can go at the same moment, the claim to the scarcer resource wins.
+func (g *gate) choose() (*waiter, float64) {
+	byOps, byBytes := g.queue.next(operations), g.queue.next(bandwidth)
+	ops, bytes := &g.buckets[operations], &g.buckets[bandwidth]
+	opsClaim, bytesClaim := ops.shortfall(byOps.cost[operations]), bytes.shortfall(byBytes.cost[bandwidth])
+	claims := max(opsClaim, bytesClaim)
+	opsTurn := max(claims, bytes.shortfall(byOps.cost[bandwidth]))
+	bytesTurn := max(claims, ops.shortfall(byBytes.cost[operations]))
+
+	w, shortfall := byBytes, bytesTurn
+	if opsTurn < bytesTurn || opsTurn == bytesTurn && opsClaim > bytesClaim {
+		w, shortfall = byOps, opsTurn
+	}
+	g.scarce = bandwidth
+	if shortfall == opsClaim || shortfall == ops.shortfall(w.cost[operations]) {
+		g.scarce = operations
+	}
+	return w, shortfall
+}
+
+func (g *gate) wakeIn(seconds float64) {
+	at := g.now + max(minSleep, time.Duration(math.Ceil(min(seconds, maxSleep.Seconds())*float64(time.Second))))
+	if step := modeTraits[g.config.Mode].refill; step != 0 {
+		at = g.now.Truncate(step) + step
+	}
+	if g.wakeAt <= g.now || at < g.wakeAt {
+		g.wakeAt = at
+		g.timer.Reset(at - g.now)
+	}
+}
+
+// close releases the timer, unless requests still wait for it.
+func (g *gate) close() {
+	g.timer.Stop()
+	g.wakeAt = g.now
+	g.serve()
+}
