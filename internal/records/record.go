@@ -1,0 +1,80 @@
+package records
+
+import (
+	"fmt"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Record is one entry of a store.
+type Record struct {
+	Key, Value []byte
+	Deadline   time.Time // zero if the entry never expires
+}
+
+// Names of columns and fields. Those that change how a row is read have a
+// prefix, so that a user's own column is not mistaken for one of them.
+const (
+	KeyField     = "key"
+	ValueField   = "value"
+	expiresField = "sluice_expires"
+	escapedField = "sluice_escaped"
+)
+
+const (
+	// maxRecordBytes holds the largest key and value that a store accepts.
+	maxRecordBytes = 257 << 20
+
+	// maxLineBytes holds that record in base64.
+	maxLineBytes = (maxRecordBytes + 2) / 3 * 4
+
+	// maxTextBytes is the longest key or value written as text. Longer ones are
+	// written in base64, because escapes could make them outgrow maxLineBytes.
+	maxTextBytes = 8 << 20
+
+	// bufferBytes makes the cost of each system call negligible.
+	bufferBytes = 256 << 10
+)
+
+// isText reports whether b can be written as text: it is UTF-8, and holds
+// nothing that a terminal would obey other than tabs and line breaks.
+func isText(b []byte) bool {
+	if len(b) > maxTextBytes {
+		return false
+	}
+	for i := 0; i < len(b); {
+		if c := b[i]; ' ' <= c && c <= '~' || c == '\t' || c == '\n' || c == '\r' {
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRune(b[i:])
+		if size == 1 || unicode.IsControl(r) {
+			return false
+		}
+		i += size
+	}
+	return true
+}
+
+func formatDeadline(t time.Time) (string, error) {
+	if t.IsZero() {
+		return "", nil
+	}
+	text, err := t.UTC().MarshalText()
+	if err != nil {
+		return "", fmt.Errorf("only the binary format can hold the deadline %v: %w", t, err)
+	}
+	return string(text), nil
+}
+
+func parseDeadline(text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	t, err := time.Parse(time.RFC3339Nano, text)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("%s is %.40q; want a time such as 2031-05-06T07:08:09Z", expiresField, text)
+	}
+	return t, nil
+}
