@@ -1,0 +1,34 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+)
+
+var errNotWritable = fmt.Errorf("file is open for reading only: %w", fs.ErrPermission)
+
+// pathError names the file in err, unless it does so already, and makes a full
+// volume match ErrNoSpace. It leaves nil and a context's own error as they are.
+func pathError(op, path string, err error) error {
+	switch err {
+	case nil, context.Canceled, context.DeadlineExceeded:
+		return err
+	}
+	_, named := errors.AsType[*fs.PathError](err)
+	_, namedTwice := errors.AsType[*os.LinkError](err)
+	if !named && !namedTwice {
+		err = &fs.PathError{Op: op, Path: path, Err: err}
+	}
+	if isNoSpace(err) {
+		return noSpaceError{err}
+	}
+	return err
+}
+
+// noSpaceError keeps the system's own words, which tell a quota from a full disk.
+type noSpaceError struct{ error }
+
+func (e noSpaceError) Unwrap() []error { return []error{e.error, ErrNoSpace} }

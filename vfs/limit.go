@@ -1,0 +1,26 @@
+package vfs
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/ratelimit"
+)
+
+// Limit returns fs with all its traffic waiting for l, in the class of each call's
+// context. Reads and writes over MaxRequestBytes go in pieces, a few at a time.
+// Other calls are charged an estimate of the journal writes that they cause.
+func Limit(fs FS, l *ratelimit.Limiter) FS { return meteredFS{fs, limiterMeter{l}} }
+
+type limiterMeter struct{ limiter *ratelimit.Limiter }
+
+func (m limiterMeter) transfer(ctx context.Context, t transfer) (n int, err error) {
+	err = m.limiter.Do(ctx, ratelimit.Request{Bytes: len(t.p), Write: t.write}, func() (err error) {
+		n, err = t.run(ctx)
+		return err
+	})
+	return n, err
+}
+
+func (m limiterMeter) metadata(ctx context.Context, c cost, call func() error) error {
+	return m.limiter.Do(ctx, ratelimit.Request{Bytes: c.bytes, Ops: c.writes, Write: true}, call)
+}

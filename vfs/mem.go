@@ -1,0 +1,266 @@
+package vfs
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
+	"syscall"
+)
+
+// defaultCapacityBytes is the size of a Mem that is not meant to fill.
+const defaultCapacityBytes = 1 << 40
+
+// Mem is a file system in memory, and a disk as hostile as a real one may be: see
+// SetHook for faults and AfterPowerCut for crashes. Nothing is durable until FS
+// and File promise that it is; syncing a file does not even save its name.
+//
+// Relative paths start at the root, which always exists. Mem holds no mutex while
+// it waits, so it works under testing/synctest.
+type Mem struct {
+	mu       sync.Mutex
+	root     *node
+	unsynced []nameChange
+	inFlight []*memWrite // writes that the hook is holding up
+	hook     Hook
+	stats    MemStats
+	memSettings
+
+	crashed bool
+	crash   chan struct{} // closed by a crash; made by the first call that waits
+}
+
+// memSettings survive a crash.
+type memSettings struct {
+	capacity int64
+	readOnly bool
+	noDirect bool
+}
+
+// MemStats counts what a Mem was asked to do, and what it holds.
+type MemStats struct {
+	Ops                   int64          // of all kinds, failed ones included
+	ByKind                [opKinds]int64 // indexed by OpKind
+	ReadBytes, WriteBytes int64          // really moved
+	UsedBytes             int64          // in whole sectors, removed but open files included
+	OpenFiles, Locks      int
+}
+
+// NewMem returns an empty file system.
+func NewMem() *Mem {
+	return &Mem{root: newDir(), memSettings: memSettings{capacity: defaultCapacityBytes}}
+}
+
+// Stats returns the counters, which start at zero in each new Mem.
+func (m *Mem) Stats() MemStats {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.stats
+}
+
+// SetCapacity makes growth past bytes fail with ErrNoSpace. 0 lifts the limit.
+func (m *Mem) SetCapacity(bytes int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.capacity = bytes; bytes == 0 {
+		m.capacity = defaultCapacityBytes
+	}
+}
+
+// SetReadOnly makes every change fail, as on a read-only mount.
+func (m *Mem) SetReadOnly(readOnly bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.readOnly = readOnly
+}
+
+// SetDirect(false) makes files opened later look as OS's do where direct I/O is
+// refused: Direct is false, and ReadAlign is SectorBytes instead of 512.
+func (m *Mem) SetDirect(direct bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.noDirect = !direct
+}
+
+// Create implements FS.
+func (m *Mem) Create(ctx context.Context, path string, mode WriteMode) (File, error) {
+	f := &memFile{mem: m, path: path, writable: true, mode: mode}
+	return m.open(ctx, OpCreate, f, func() (*node, error) {
+		file := &node{}
+		return file, m.addName(path, file)
+	})
+}
+
+// Open implements FS.
+func (m *Mem) Open(ctx context.Context, path string) (File, error) {
+	return m.open(ctx, OpOpen, &memFile{mem: m, path: path}, func() (*node, error) { return m.findFile(path) })
+}
+
+func (m *Mem) open(ctx context.Context, kind OpKind, f *memFile, find func() (*node, error)) (File, error) {
+	err := m.do(ctx, Op{Kind: kind, Path: f.path}, func(fault Fault) (err error) {
+		if f.node, err = find(); err == nil && fault.succeeds() {
+			f.direct = !m.noDirect
+			f.node.handles++
+			m.stats.OpenFiles++
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Remove implements FS.
+func (m *Mem) Remove(ctx context.Context, path string) error {
+	return m.change(ctx, Op{Kind: OpRemove, Path: path}, func(Fault) error {
+		from, err := m.findName(path)
+		if err != nil {
+			return err
+		}
+		if len(from.target().entries) > 0 {
+			return syscall.ENOTEMPTY
+		}
+		m.changeName(nameChange{from: from, node: from.target()})
+		return nil
+	})
+}
+
+// Rename implements FS.
+func (m *Mem) Rename(ctx context.Context, oldPath, newPath string) error {
+	return m.change(ctx, Op{Kind: OpRename, Path: oldPath, NewPath: newPath}, func(Fault) error {
+		from, err := m.findName(oldPath)
+		if err != nil {
+			return err
+		}
+		to, err := m.resolve(newPath)
+		if err != nil {
+			return err
+		}
+		switch moved, replaced := from.target(), to.target(); {
+		case replaced != nil && replaced.isDir():
+			return fs.ErrExist
+		case replaced != nil && moved.isDir():
+			return syscall.ENOTDIR
+		case moved.contains(to.dir):
+			return fs.ErrInvalid
+		case moved != replaced:
+			m.changeName(nameChange{from: from, to: to, node: moved})
+		}
+		return nil
+	})
+}
+
+// Link implements FS.
+func (m *Mem) Link(ctx context.Context, oldPath, newPath string) error {
+	return m.change(ctx, Op{Kind: OpLink, Path: oldPath, NewPath: newPath}, func(Fault) error {
+		file, err := m.findFile(oldPath)
+		if err != nil {
+			return err
+		}
+		return m.addName(newPath, file)
+	})
+}
+
+// MkdirAll implements FS.
+func (m *Mem) MkdirAll(ctx context.Context, dir string) error {
+	return m.do(ctx, Op{Kind: OpMkdir, Path: dir}, func(Fault) error {
+		parent := m.root
+		for _, base := range splitPath(dir) {
+			if parent.entries[base] == nil {
+				if m.readOnly {
+					return syscall.EROFS
+				}
+				m.changeName(nameChange{to: name{parent, base}, node: newDir()})
+				m.syncNames(parent)
+			}
+			if parent = parent.entries[base]; !parent.isDir() {
+				return syscall.ENOTDIR
+			}
+		}
+		return nil
+	})
+}
+
+// List implements FS.
+func (m *Mem) List(ctx context.Context, dir string) ([]Entry, error) {
+	var entries []Entry
+	err := m.doInDir(ctx, OpList, dir, func(d *node, _ Fault) error {
+		for _, base := range slices.Sorted(maps.Keys(d.entries)) {
+			n := d.entries[base]
+			entries = append(entries, Entry{Name: base, Bytes: n.now.size, IsDir: n.isDir()})
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return entries, nil
+}
+
+// SyncDir implements FS.
+func (m *Mem) SyncDir(ctx context.Context, dir string) error {
+	return m.doInDir(ctx, OpSyncDir, dir, func(d *node, _ Fault) error {
+		m.syncNames(d)
+		return nil
+	})
+}
+
+// FreeBytes implements FS.
+func (m *Mem) FreeBytes(ctx context.Context, dir string) (int64, error) {
+	var free int64
+	err := m.doInDir(ctx, OpFreeBytes, dir, func(*node, Fault) error {
+		free = max(0, m.capacity-m.stats.UsedBytes)
+		return nil
+	})
+	return free, err
+}
+
+// Lock implements FS.
+func (m *Mem) Lock(ctx context.Context, dir string, shared bool) (io.Closer, error) {
+	lock := &memLock{mem: m}
+	err := m.doInDir(ctx, OpLock, dir, func(d *node, fault Fault) error {
+		if d.lockHolders > 0 && (!shared || !d.lockShared) {
+			return ErrLocked
+		}
+		if fault.succeeds() {
+			lock.dir, d.lockShared = d, shared
+			d.lockHolders++
+			m.stats.Locks++
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return lock, nil
+}
+
+func (m *Mem) doInDir(ctx context.Context, kind OpKind, dir string, apply func(*node, Fault) error) error {
+	return m.do(ctx, Op{Kind: kind, Path: dir}, func(fault Fault) error {
+		d, err := m.walk(splitPath(dir))
+		if err != nil {
+			return err
+		}
+		return apply(d, fault)
+	})
+}
+
+type memLock struct {
+	mem *Mem
+	dir *node // nil once closed
+}
+
+func (l *memLock) Close() error {
+	l.mem.mu.Lock()
+	defer l.mem.mu.Unlock()
+	if l.dir == nil {
+		return fs.ErrClosed
+	}
+	l.dir.lockHolders--
+	l.mem.stats.Locks--
+	l.dir = nil
+	return nil
+}

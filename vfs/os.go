@@ -1,0 +1,160 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+const (
+	privateFile = 0o600
+	privateDir  = 0o700
+)
+
+// OS returns the machine's file system, with direct I/O. Where that is refused,
+// files report it through Direct, stay as durable, and on Linux are written back
+// and dropped from the page cache request by request.
+//
+// Each value has its own bounded share of threads, so use one for each volume:
+// a hung volume then holds up no other. It needs no Close: it keeps no goroutine
+// or descriptor once its files are closed.
+func OS() FS { return newOS(bypassCache) }
+
+// Buffered is like OS, but leaves all caching and write-back to the kernel.
+func Buffered() FS { return newOS(useCache) }
+
+// cachePolicy says how a file uses the page cache.
+type cachePolicy int
+
+const (
+	bypassCache cachePolicy = iota
+	drainCache              // the fallback: pass through the cache, but leave nothing in it
+	useCache
+)
+
+type osFS struct {
+	policy        cachePolicy
+	reads, writes requestPool // apart, so that stuck writes cannot starve reads
+	calls         callPool
+	closer        closer
+	aio           aioQueue
+}
+
+func newOS(policy cachePolicy) *osFS {
+	return &osFS{
+		policy: policy,
+		reads:  newRequestPool(maxReads),
+		writes: newRequestPool(maxWrites),
+		calls:  make(callPool, maxCalls),
+		closer: closer{slots: make(callPool, maxCloses)},
+	}
+}
+
+func (o *osFS) Create(ctx context.Context, path string, mode WriteMode) (File, error) {
+	return o.open(ctx, "create", &osFile{fs: o, path: path, writable: true, mode: mode})
+}
+
+func (o *osFS) Open(ctx context.Context, path string) (File, error) {
+	return o.open(ctx, "open", &osFile{fs: o, path: path})
+}
+
+func (o *osFS) open(ctx context.Context, op string, f *osFile) (File, error) {
+	if err := o.calls.run(ctx, f.open, func() { _ = f.Close() }); err != nil {
+		return nil, pathError(op, f.path, err)
+	}
+	return f, nil
+}
+
+func (o *osFS) call(ctx context.Context, op, path string, call func() error) error {
+	return pathError(op, path, o.calls.run(ctx, call, nil))
+}
+
+func (o *osFS) Remove(ctx context.Context, path string) error {
+	return o.call(ctx, "remove", path, func() error { return os.Remove(path) })
+}
+
+func (o *osFS) Rename(ctx context.Context, oldPath, newPath string) error {
+	return o.call(ctx, "rename", oldPath, func() error { return rename(oldPath, newPath) })
+}
+
+func (o *osFS) Link(ctx context.Context, oldPath, newPath string) error {
+	return o.call(ctx, "link", oldPath, func() error { return os.Link(oldPath, newPath) })
+}
+
+func (o *osFS) SyncDir(ctx context.Context, dir string) error {
+	return o.call(ctx, "sync", dir, func() error { return syncDir(dir) })
+}
+
+func (o *osFS) MkdirAll(ctx context.Context, dir string) error {
+	return o.call(ctx, "mkdir", dir, func() error { return mkdirDurably(filepath.Clean(dir)) })
+}
+
+func mkdirDurably(dir string) error {
+	info, err := os.Stat(dir)
+	if err == nil && !info.IsDir() {
+		return syscall.ENOTDIR
+	}
+	parent := filepath.Dir(dir)
+	if !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		return err
+	}
+	if err := mkdirDurably(parent); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, privateDir); err != nil { // unlike Mkdir, it can lose a race
+		return err
+	}
+	return syncDir(parent)
+}
+
+func (o *osFS) List(ctx context.Context, dir string) ([]Entry, error) {
+	var entries []Entry
+	err := o.call(ctx, "list", dir, func() error {
+		found, err := os.ReadDir(dir)
+		for _, e := range found {
+			info, err := os.Lstat(filepath.Join(dir, e.Name()))
+			switch {
+			case errors.Is(err, fs.ErrNotExist): // removed meanwhile
+			case err != nil:
+				return err
+			case info.IsDir():
+				entries = append(entries, Entry{Name: e.Name(), IsDir: true})
+			default:
+				entries = append(entries, Entry{Name: e.Name(), Bytes: info.Size()})
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return entries, nil
+}
+
+func (o *osFS) Lock(ctx context.Context, dir string, shared bool) (io.Closer, error) {
+	var lock io.Closer
+	take := func() (err error) {
+		lock, err = lockDir(dir, shared)
+		return err
+	}
+	if err := o.calls.run(ctx, take, func() { _ = lock.Close() }); err != nil {
+		return nil, pathError("lock", dir, err)
+	}
+	return lock, nil
+}
+
+func (o *osFS) FreeBytes(ctx context.Context, dir string) (int64, error) {
+	var free int64
+	err := o.call(ctx, "measure", dir, func() (err error) {
+		free, err = freeBytes(dir)
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return free, nil
+}

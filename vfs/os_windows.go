@@ -1,0 +1,88 @@
+package vfs
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/windows"
+)
+
+const (
+	// lockName is the file that stands for its directory's lock.
+	lockName = "LOCK"
+
+	readWrite = windows.GENERIC_READ | windows.GENERIC_WRITE
+	// shareAll lets an open file be renamed and removed, as on Unix.
+	shareAll = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
+)
+
+func createFile(path string, access, share, disposition uint32) (*os.File, error) {
+	name, err := windows.UTF16PtrFromString(path)
+	if err != nil {
+		return nil, err
+	}
+	handle, err := windows.CreateFile(name, access, share, nil, disposition, windows.FILE_ATTRIBUTE_NORMAL, 0)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(handle), path), nil
+}
+
+func openFile(path string, create bool, _ WriteMode) (*os.File, error) {
+	if create {
+		return createFile(path, readWrite, shareAll, windows.CREATE_NEW)
+	}
+	return createFile(path, windows.GENERIC_READ, shareAll, windows.OPEN_EXISTING)
+}
+
+func rename(oldPath, newPath string) error {
+	from, fromErr := windows.UTF16PtrFromString(oldPath)
+	to, toErr := windows.UTF16PtrFromString(newPath)
+	if err := errors.Join(fromErr, toErr); err != nil {
+		return err
+	}
+	return windows.MoveFileEx(from, to, windows.MOVEFILE_REPLACE_EXISTING|windows.MOVEFILE_WRITE_THROUGH)
+}
+
+// syncDir only checks that dir exists. NTFS logs changes of names in order, and
+// commits that log when a file is flushed or a rename is written through.
+func syncDir(dir string) error {
+	_, err := os.Stat(dir)
+	return err
+}
+
+// lockDir holds the lock file open in a mode that others cannot share. A reader
+// may not create that file, so it locks nothing where no writer has ever been.
+func lockDir(dir string, shared bool) (io.Closer, error) {
+	access, share, disposition := uint32(readWrite), uint32(0), uint32(windows.OPEN_ALWAYS)
+	if shared {
+		access, share, disposition = windows.GENERIC_READ, windows.FILE_SHARE_READ, windows.OPEN_EXISTING
+	}
+	f, err := createFile(filepath.Join(dir, lockName), access, share, disposition)
+	switch {
+	case errors.Is(err, windows.ERROR_SHARING_VIOLATION):
+		return nil, ErrLocked
+	case shared && errors.Is(err, fs.ErrNotExist):
+		_, err = os.Stat(dir)
+		return io.NopCloser(nil), err
+	}
+	return f, err
+}
+
+func freeBytes(dir string) (int64, error) {
+	name, err := windows.UTF16PtrFromString(dir)
+	if err != nil {
+		return 0, err
+	}
+	var free uint64
+	err = windows.GetDiskFreeSpaceEx(name, &free, nil, nil)
+	return int64(free), err
+}
+
+func isNoSpace(err error) bool {
+	return errors.Is(err, windows.ERROR_DISK_FULL) || errors.Is(err, windows.ERROR_HANDLE_DISK_FULL) ||
+		errors.Is(err, windows.ERROR_DISK_QUOTA_EXCEEDED)
+}

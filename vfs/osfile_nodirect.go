@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package vfs
+
+func (f *osFile) enableDirect() bool { return false }

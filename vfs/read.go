@@ -1,0 +1,76 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+)
+
+// ReadRange reads exactly n bytes at off, neither of which need be aligned, or
+// fails with io.ErrUnexpectedEOF. It makes one ReadAt, widened to f's ReadAlign:
+// a range of MaxRequestBytes is one operation only if off is aligned.
+func ReadRange(ctx context.Context, f File, off int64, n int) (*Buffer, error) {
+	if off < 0 || n < 0 || off > math.MaxInt64-SectorBytes-int64(n) {
+		return nil, fmt.Errorf("no file has %d bytes at offset %d: %w", n, off, io.ErrUnexpectedEOF)
+	}
+	if n == 0 {
+		return NewBuffer(0), nil
+	}
+	if n > maxPooledBytes { // a damaged length must not cause a huge allocation
+		size, err := f.Size(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if off+int64(n) > size {
+			return nil, io.ErrUnexpectedEOF
+		}
+	}
+	align := f.ReadAlign()
+	skip := int(off % int64(align))
+	b := NewBuffer(alignUp(skip+n, align))
+	got, err := f.ReadAt(ctx, b.Bytes, off-int64(skip))
+	if err == nil || errors.Is(err, io.EOF) {
+		if got >= skip+n {
+			b.Bytes = b.Bytes[skip : skip+n]
+			return b, nil
+		}
+		err = io.ErrUnexpectedEOF
+	}
+	releaseUnlessAbandoned(ctx, b)
+	return nil, err
+}
+
+// ReadFile returns the whole of a file, in memory that is the caller's own.
+func ReadFile(ctx context.Context, fs FS, path string) (_ []byte, err error) {
+	f, err := fs.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, f.Close()) }()
+	size, err := f.Size(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b, err := ReadRange(ctx, f, 0, int(size))
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = pathError("read", path, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if size > maxPooledBytes {
+		return b.Bytes, nil
+	}
+	defer b.Release()
+	return slices.Clone(b.Bytes), nil
+}
+
+// releaseUnlessAbandoned releases b unless the device may still be using it.
+func releaseUnlessAbandoned(ctx context.Context, b *Buffer) {
+	if ctx.Err() == nil {
+		b.Release()
+	}
+}
