@@ -20,6 +20,7 @@ type amounts [resources]float64
 
 func (a amounts) plus(b amounts) amounts  { return amounts{a[0] + b[0], a[1] + b[1]} }
 func (a amounts) minus(b amounts) amounts { return amounts{a[0] - b[0], a[1] - b[1]} }
+func (a amounts) max(b amounts) amounts   { return amounts{max(a[0], b[0]), max(a[1], b[1])} }
 
 func ratesOf(b Budget) amounts {
 	return amounts{operations: float64(b.IOPS), bandwidth: float64(b.BytesPerSec)}
@@ -33,15 +34,16 @@ func budgetOf(rates amounts) Budget {
 type bucket struct {
 	rate     float64 // tokens a second
 	capacity float64
-	tokens   float64 // negative after a request larger than capacity
+	deposit  float64 // the most that a request must find in the bucket; it may owe the rest
+	tokens   float64
 }
 
 // resize keeps the tokens and debts already there, so that it grants no burst.
-func (b *bucket) resize(rate, capacity float64) {
-	if b.rate == 0 || rate == 0 {
+func (b *bucket) resize(rate, capacity, deposit float64) {
+	if b.rate == 0 {
 		b.tokens = capacity
 	}
-	b.rate, b.capacity, b.tokens = rate, capacity, min(b.tokens, capacity)
+	b.rate, b.capacity, b.deposit, b.tokens = rate, capacity, deposit, min(b.tokens, capacity)
 }
 
 func (b *bucket) refill(d time.Duration) {
@@ -49,12 +51,12 @@ func (b *bucket) refill(d time.Duration) {
 }
 
 // shortfall returns the seconds of refill until the bucket can pay cost, which
-// are negative if it has tokens to spare. A full bucket can pay for anything.
+// are negative if it has tokens to spare.
 func (b *bucket) shortfall(cost float64) float64 {
 	if b.rate == 0 {
 		return math.Inf(-1)
 	}
-	return (min(cost, b.capacity) - b.tokens) / b.rate
+	return (min(cost, b.deposit) - b.tokens) / b.rate
 }
 
 func (b *bucket) take(cost float64) {

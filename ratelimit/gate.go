@@ -37,31 +37,34 @@ type waits [resources]time.Duration
 // before them. It has no goroutine: whoever holds mu serves the queue, and a
 // timer does so when nobody else comes by. Times count from epoch.
 type gate struct {
-	config Config
-	epoch  time.Time
-	timer  *alarm.Timer
+	config    Config
+	epoch     time.Time
+	timer     *alarm.Timer
+	heartbeat *alarm.Timer
 
 	mu      sync.Mutex
 	budget  Budget
 	buckets [resources]bucket
 	queue   *queue
-	flights flights
+	flights []time.Duration // when each request now at the device began, oldest first
 	now     time.Duration
 	wakeAt  time.Duration // when timer fires; in the past if it is not set
 	scarce  resource      // what the queue is waiting for
 	waited  waits         // for how long the queue has held anything
-	learned amounts
+	learner learner
+	paces   amounts // what the buckets were sized for
 }
 
 func newGate(b Budget, c Config) *gate {
 	c.Margin = cmp.Or(c.Margin, modeTraits[c.Mode].margin)
-	g := &gate{config: c, epoch: time.Now(), budget: b, queue: newQueue()}
+	g := &gate{config: c, epoch: time.Now(), queue: newQueue()}
 	g.timer = alarm.NewTimer(func() {
 		g.lock()
 		defer g.mu.Unlock()
 		g.serve()
 	})
-	g.resize()
+	g.heartbeat = alarm.NewTimer(g.beat)
+	g.setBudget(b)
 	return g
 }
 
@@ -82,20 +85,34 @@ func (g *gate) lock() {
 	}
 }
 
-// resize fits the buckets to the budget.
+func (g *gate) setBudget(b Budget) {
+	g.budget = b
+	g.learner.state(ratesOf(b))
+	g.resize()
+}
+
+// resize fits the buckets to what is stated and learned.
 func (g *gate) resize() {
+	paces := g.learner.paces()
+	if paces == g.paces {
+		return
+	}
+	g.paces = paces
 	traits := modeTraits[g.config.Mode]
-	for r, limit := range ratesOf(g.budget) {
-		if limit <= 0 || !traits.limits[r] {
-			g.buckets[r].resize(0, 0)
-			continue
-		}
+	for r, limit := range paces {
 		rate := limit * (1 - g.config.Margin)
-		capacity := rate * traits.refill.Seconds()
-		if traits.refill == 0 {
-			capacity = max(minBurst[r], (limit-rate)*shortestWindow.Seconds()*burstShare)
+		switch {
+		case limit <= 0 || !traits.limits[r]:
+			g.buckets[r] = bucket{}
+		case traits.refill == 0:
+			burst := max(minBurst[r], (limit-rate)*shortestWindow.Seconds()*burstShare)
+			g.buckets[r].resize(rate, burst, burst)
+		default:
+			// One token is deposit enough, or each refill would waste what
+			// was too little for the next request.
+			step := rate * traits.refill.Seconds()
+			g.buckets[r].resize(rate, step, min(1, step))
 		}
-		g.buckets[r].resize(rate, capacity)
 	}
 }
 
@@ -192,8 +209,10 @@ func (g *gate) wakeIn(seconds float64) {
 	}
 }
 
-// close releases the timer, unless requests still wait for it.
+// close releases the timers, unless requests still wait for one.
 func (g *gate) close() {
+	g.heartbeat.Stop()
+	g.learner.watch.beatDue = 0
 	g.timer.Stop()
 	g.wakeAt = g.now
 	g.serve()

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 )
 
 // Limiter meters requests to one volume. It is safe for concurrent use.
@@ -59,7 +58,7 @@ func newShare(g *gate, parent *Limiter, invalid error) *Limiter {
 
 // Wait returns when r may go to the volume, in the class of ctx. If ctx ends
 // first, it returns ctx.Err() and charges nothing. A request larger than a bucket
-// goes when the bucket is full, and the requests after it wait off the debt.
+// still goes, and the requests after it wait off the debt.
 func (l *Limiter) Wait(ctx context.Context, r Request) error {
 	class, err := l.check(ctx, r)
 	if err != nil {
@@ -67,7 +66,10 @@ func (l *Limiter) Wait(ctx context.Context, r Request) error {
 	}
 	l.gate.lock()
 	defer l.gate.mu.Unlock()
-	_, err = l.admit(ctx, class, r)
+	cost, err := l.admit(ctx, class, r)
+	if err == nil {
+		l.gate.learner.watch.count(cost)
+	}
 	return err
 }
 
@@ -81,22 +83,24 @@ func (l *Limiter) Do(ctx context.Context, r Request, io func() error) error {
 	}
 	g := l.gate
 	g.lock()
-	if _, err := l.admit(ctx, class, r); err != nil {
+	cost, err := l.admit(ctx, class, r)
+	if err != nil {
 		g.mu.Unlock()
 		return err
 	}
-	start := g.now
-	g.flights.add(start)
+	f := g.takeOff(cost, r.Ops == 0 && r.Bytes > 0)
 	g.mu.Unlock()
 
-	defer func() {
+	succeeded := false
+	defer func() { // also if io panics
 		g.lock()
 		defer g.mu.Unlock()
-		l.count(class, ClassStats{DeviceWait: g.now - start})
-		g.flights.remove(start)
-		g.serve()
+		l.count(class, ClassStats{DeviceWait: g.now - f.start})
+		g.land(f, succeeded)
 	}()
-	return io()
+	err = io()
+	succeeded = err == nil
+	return err
 }
 
 func (l *Limiter) check(ctx context.Context, r Request) (Class, error) {
@@ -149,8 +153,7 @@ func (l *Limiter) SetBudget(b Budget) error {
 	g := l.gate
 	g.lock()
 	defer g.mu.Unlock()
-	g.budget = b
-	g.resize()
+	g.setBudget(b)
 	g.serve()
 	return nil
 }
@@ -176,15 +179,19 @@ func (l *Limiter) SetUrgent(urgent bool) {
 func (l *Limiter) Learned() Budget {
 	l.gate.lock()
 	defer l.gate.mu.Unlock()
-	return budgetOf(l.gate.learned)
+	return budgetOf(l.gate.learner.limits)
 }
 
 // Remember starts from what Learned returned in an earlier run. It affects only
 // figures that are neither stated nor learned yet, and only in Paced mode.
 func (l *Limiter) Remember(b Budget) {
-	l.gate.lock()
-	defer l.gate.mu.Unlock()
-	l.gate.learned = ratesOf(b)
+	g := l.gate
+	g.lock()
+	defer g.mu.Unlock()
+	if g.learns() {
+		g.learner.remember(g.now, ratesOf(b))
+		g.resize()
+	}
 }
 
 // Stats returns the counters of l and of the shares made from it.
@@ -192,9 +199,8 @@ func (l *Limiter) Stats() Stats {
 	g := l.gate
 	g.lock()
 	defer g.mu.Unlock()
-	effective := budgetOf(amounts{g.buckets[0].rate, g.buckets[1].rate})
+	effective := budgetOf(amounts{operations: g.buckets[operations].rate, bandwidth: g.buckets[bandwidth].rate})
 	effective.OpBytes = g.budget.OpBytes
-	var oldest time.Duration = g.flights.oldest(g.now)
 	return Stats{
 		Mode:           g.config.Mode,
 		Budget:         g.budget,
@@ -202,7 +208,7 @@ func (l *Limiter) Stats() Stats {
 		Foreground:     l.counts[Foreground],
 		Flush:          l.counts[Flush],
 		Compaction:     l.counts[Compaction],
-		OldestInFlight: oldest,
+		OldestInFlight: g.oldestFlight(),
 	}
 }
 

@@ -1,0 +1,212 @@
+package ratelimit
+
+import (
+	"cmp"
+	"time"
+)
+
+// How a limit is learned:
+//
+//  1. Without a limit, requests go at once. If the provider throttles them, their
+//     stalls form a pattern, whose rate is the limit. The gate paces just below it.
+//  2. A new pattern means that the limit fell, and replaces it. But if it comes at
+//     once, pacing was no cure and the stalls were not throttling: the limit is
+//     withdrawn, and patterns are ignored for a while.
+//  3. Now and then a probe raises the pace a little. A stall ends it. If instead
+//     the volume delivers more than the limit, the limit is dropped: back to 1.
+const (
+	// learnedShare allows for the error in a measured limit.
+	learnedShare = 0.99
+
+	// probeInterval is short enough to follow a raised limit within half a minute,
+	// and long enough that probes hold back about one request in a thousand.
+	probeInterval = 15 * time.Second
+
+	// A probe exceeds the limit by enough to cause a stall of 2 × minStall, within
+	// these bounds, or by blindExcess if the window is not known.
+	minExcess   = 0.02
+	maxExcess   = 0.5
+	blindExcess = 0.1
+
+	// A trial of a probe lasts long enough to cover one whole window, wherever
+	// that begins. The excess doubles for each trial that proves nothing.
+	trialWindows = 2.2
+	maxTrials    = 3
+
+	// cureWindows is how soon a second pattern must come to refute a new limit.
+	cureWindows = 2 * minWindows
+
+	// The time for which patterns are then ignored doubles, within these bounds.
+	minDistrust = 10 * time.Second
+	maxDistrust = 10 * time.Minute
+
+	// usualBreakEven is the request size at which common volumes run out of both
+	// resources together.
+	usualBreakEven = 36 << 10
+)
+
+// learner finds the limits that a volume enforces. It has no clock and no lock.
+type learner struct {
+	stated  amounts // 0 is unknown, and less is NoLimit
+	limits  amounts // 0 if none was seen
+	window  time.Duration
+	watch   stallWatch
+	history stallHistory
+
+	calmFrom time.Duration // earlier stalls are the backlog draining
+	probeAt  time.Duration
+	probe    probe
+	latest   adoption
+	distrust time.Duration // how long patterns were last ignored
+}
+
+// probe is an attempt to exceed the limits. The zero probe is none.
+type probe struct {
+	excess float64 // in its first trial
+	trials int     // that proved nothing
+	start  time.Duration
+	done   amounts // the watch's total at start
+}
+
+// adoption is a limit that may yet be refuted.
+type adoption struct {
+	resource resource
+	replaced float64
+	stall    time.Duration
+	until    time.Duration
+}
+
+// paces returns the limits to enforce now, before the margin. 0 or less is none.
+func (l *learner) paces() amounts {
+	paces := l.stated
+	for r, limit := range l.limits {
+		if limit == 0 {
+			continue
+		}
+		pace := limit * learnedShare
+		if l.probe.excess > 0 {
+			// This pace is meant to reach the device, so it cancels the default margin.
+			pace = limit * (1 + l.probe.excess*float64(int(1)<<l.probe.trials)) / (1 - pacedMargin)
+		}
+		if paces[r] == 0 || pace < paces[r] {
+			paces[r] = pace
+		}
+	}
+	return paces
+}
+
+func (l *learner) state(stated amounts) {
+	for r := range resources {
+		if stated[r] != l.stated[r] {
+			l.limits[r], l.latest = 0, adoption{}
+		}
+	}
+	l.stated = stated
+}
+
+func (l *learner) remember(now time.Duration, limits amounts) {
+	for r, limit := range limits {
+		if limit > 0 && l.stated[r] == 0 && l.limits[r] == 0 {
+			l.limits[r], l.probeAt = limit, now+probeInterval
+		}
+	}
+}
+
+// finish takes in a request that ended well. It returns true if the pace was
+// lowered for a stall: the requests that it held have then spent part of the next window.
+func (l *learner) finish(now, start time.Duration, cost amounts) (lowered bool) {
+	s, stalled := l.watch.finish(now, start, cost)
+	if !stalled {
+		l.advanceProbe(now)
+		return false
+	}
+	if now < l.calmFrom {
+		return false
+	}
+	if l.probe.excess > 0 && s.length.Seconds() >= l.window.Seconds()*minExcess/2 {
+		l.endProbe(now)
+		lowered = true
+	}
+	l.history.add(s)
+	if p, ok := l.history.pattern(); ok {
+		lowered = l.adopt(now, p)
+	}
+	return lowered
+}
+
+func (l *learner) adopt(now time.Duration, p pattern) bool {
+	r := l.blame(p)
+	l.history = l.history[:0]
+	l.endProbe(now)
+	if now < l.latest.until && r == l.latest.resource && p.stall >= l.latest.stall/2 {
+		l.distrust = min(max(2*l.distrust, minDistrust), maxDistrust)
+		l.limits[r], l.latest, l.calmFrom = l.latest.replaced, adoption{}, now+l.distrust
+		return false
+	}
+	backlog := time.Duration(l.watch.held[r] / p.rate[r] * float64(time.Second))
+	l.calmFrom = now + backlog + p.window/2
+	l.latest = adoption{r, l.limits[r], p.stall, l.calmFrom + max(cureWindows*p.window, 2*minEvidence)}
+	l.limits[r], l.window = p.rate[r], p.window
+	return true
+}
+
+// blame returns the resource that ran out in p. It is the one whose work is the
+// same in each window; but with requests of one size both are, and size decides.
+// A wrong guess limits that load just as well, and a probe undoes it later.
+func (l *learner) blame(p pattern) resource {
+	for r := range resources {
+		other := resources - 1 - r
+		if l.stated[other] < 0 || l.stated[r] >= 0 && p.spread[other] > max(3*p.spread[r], workTolerance/2) {
+			return r
+		}
+	}
+	breakEven := float64(usualBreakEven)
+	ops, bytes := cmp.Or(l.limits[operations], l.stated[operations]), cmp.Or(l.limits[bandwidth], l.stated[bandwidth])
+	if ops > 0 && bytes > 0 {
+		breakEven = bytes / ops
+	}
+	if p.rate[bandwidth] > breakEven*p.rate[operations] {
+		return bandwidth
+	}
+	return operations
+}
+
+// advanceProbe starts a probe when one is due, and judges a trial when it is over.
+func (l *learner) advanceProbe(now time.Duration) {
+	p := &l.probe
+	if p.excess == 0 {
+		if now >= l.probeAt && l.limits != (amounts{}) {
+			*p = probe{excess: blindExcess, start: now, done: l.watch.done}
+			if l.window > 0 {
+				p.excess = min(max(2*minStall.Seconds()/l.window.Seconds(), minExcess), maxExcess)
+			}
+		}
+		return
+	}
+	elapsed := (now - p.start).Seconds()
+	if elapsed < max(trialWindows*cmp.Or(l.window, time.Second).Seconds(), minEvidence.Seconds()) {
+		return
+	}
+	var passed, pressed bool
+	for r, work := range l.watch.done.minus(p.done) {
+		limit, rate := l.limits[r], work/elapsed
+		if limit == 0 {
+			continue
+		}
+		if rate >= limit*(1+p.excess*3/4) || l.stated[r] > 0 && rate >= l.stated[r]*(1-2*pacedMargin) {
+			l.limits[r], passed = 0, true
+		}
+		pressed = pressed || rate >= limit*(1-blindExcess)
+	}
+	p.start, p.done = now, l.watch.done
+	if pressed { // otherwise the probe waits for enough demand to test the limit
+		p.trials++
+	}
+	if passed || p.trials == maxTrials {
+		l.endProbe(now)
+	}
+}
+
+func (l *learner) endProbe(now time.Duration) {
+	l.probe, l.probeAt = probe{}, now+probeInterval
+}
