@@ -86,7 +86,7 @@ func (p *objectParser) parse(line []byte) (Record, error) {
 	case !utf8.Valid(line):
 		return Record{}, errNotUTF8
 	case line[0] != '{':
-		return Record{}, errNotOneObject
+		return Record{}, fmt.Errorf("found %.20q: %w", line, errNotOneObject)
 	}
 	p.key.found, p.value.found, p.deadline = false, false, time.Time{}
 	p.decoder.Reset(bytes.NewBuffer(line)) // The decoder reads this type in place.

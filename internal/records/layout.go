@@ -20,6 +20,7 @@ const (
 type layout struct {
 	delimiter rune
 	noQuotes  bool
+	padded    bool // the header has a space after each delimiter, so the rows do too
 
 	header                       []string // nil if the file has none
 	width                        int      // columns, up to the last that has a name
@@ -69,6 +70,8 @@ func (l *layout) setHeader(row []string, opts ReadOptions) error {
 		row = row[:len(row)-1]
 	}
 	l.header, l.width = row, len(row)
+	unpadded := func(name string) bool { return !strings.HasPrefix(name, " ") }
+	l.padded = len(row) > 1 && !slices.ContainsFunc(row[1:], unpadded) && l.delimiter != '\t' // Trimming would swallow tabs.
 	for _, column := range []struct {
 		name     string
 		position *int

@@ -23,6 +23,7 @@ func (l layout) newRowReader(in io.Reader) rowReader {
 	limit := &rowLimit{in: in}
 	r := csv.NewReader(limit)
 	r.Comma, r.FieldsPerRecord, r.ReuseRecord = l.delimiter, -1, true
+	r.TrimLeadingSpace = l.padded
 	return &quotedRows{csv: r, limit: limit}
 }
 

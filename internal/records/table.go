@@ -90,7 +90,7 @@ func (l layout) decode(row []string, rec *Record) (err error) {
 
 func (l layout) checkShape(row []string) error {
 	switch {
-	case len(row) <= max(l.key, l.value):
+	case len(row) <= max(l.key, l.value, l.expires, l.escaped):
 		return fmt.Errorf("want %d cells separated by %q, found %d in %.40q", l.width, l.delimiter, len(row),
 			strings.Join(row, string(l.delimiter)))
 	case len(row) > l.width && !allBlank(row[l.width:]):
@@ -102,7 +102,7 @@ func (l layout) checkShape(row []string) error {
 }
 
 func optionalCell(row []string, column int) string {
-	if column == noColumn || column >= len(row) {
+	if column == noColumn {
 		return ""
 	}
 	return strings.TrimSpace(row[column])
