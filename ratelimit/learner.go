@@ -15,8 +15,10 @@ import (
 //  3. Now and then a probe raises the pace a little. A stall ends it. If instead
 //     the volume delivers more than the limit, the limit is dropped: back to 1.
 const (
-	// learnedShare allows for the error in a measured limit.
-	learnedShare = 0.99
+	// The pace stays below a measured limit by minHeadroom, for its error, and by
+	// up to maxHeadroom if one request is a large part of a window.
+	minHeadroom = 0.01
+	maxHeadroom = 0.08
 
 	// probeInterval is short enough to follow a raised limit within half a minute,
 	// and long enough that probes hold back about one request in a thousand.
@@ -49,6 +51,7 @@ const (
 type learner struct {
 	stated  amounts // 0 is unknown, and less is NoLimit
 	limits  amounts // 0 if none was seen
+	lumps   amounts // the part of a window that one request took
 	window  time.Duration
 	watch   stallWatch
 	history stallHistory
@@ -83,7 +86,7 @@ func (l *learner) paces() amounts {
 		if limit == 0 {
 			continue
 		}
-		pace := limit * learnedShare
+		pace := limit * (1 - min(max(l.lumps[r]-pacedMargin, minHeadroom), maxHeadroom))
 		if l.probe.excess > 0 {
 			// This pace is meant to reach the device, so it cancels the default margin.
 			pace = limit * (1 + l.probe.excess*float64(int(1)<<l.probe.trials)) / (1 - pacedMargin)
@@ -147,6 +150,7 @@ func (l *learner) adopt(now time.Duration, p pattern) bool {
 	l.calmFrom = now + backlog + p.window/2
 	l.latest = adoption{r, l.limits[r], p.stall, l.calmFrom + max(cureWindows*p.window, 2*minEvidence)}
 	l.limits[r], l.window = p.rate[r], p.window
+	l.lumps[r] = p.largest[r] / (p.rate[r] * p.window.Seconds())
 	return true
 }
 
@@ -196,7 +200,7 @@ func (l *learner) advanceProbe(now time.Duration) {
 		if rate >= limit*(1+p.excess*3/4) || l.stated[r] > 0 && rate >= l.stated[r]*(1-2*pacedMargin) {
 			l.limits[r], passed = 0, true
 		}
-		pressed = pressed || rate >= limit*(1-blindExcess)
+		pressed = pressed || rate >= limit*(1-2*maxHeadroom)
 	}
 	p.start, p.done = now, l.watch.done
 	if pressed { // otherwise the probe waits for enough demand to test the limit

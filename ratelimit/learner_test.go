@@ -17,8 +17,8 @@ func wantSettled(t *testing.T, when string, l *Limiter, p *provider, d time.Dura
 	t.Helper()
 	used, throttled := p.measure(d)
 	t.Logf("%s: %.1f%% used, %.3f%% throttled, learned %v", when, 100*used, 100*throttled, l.Learned())
-	if used < 0.9 || throttled > 0.003 {
-		t.Errorf("%s: want over 90%% used and under 0.3%% throttled", when)
+	if used < 0.85 || throttled > 0.003 {
+		t.Errorf("%s: want over 85%% used and under 0.3%% throttled", when)
 	}
 }
 

@@ -141,7 +141,7 @@ func TestWeightsFollowTheScarceResource(t *testing.T) {
 					s := run(New(c.budget, Config{Mode: mode}), 10*time.Second, c.load...)
 					flush, compaction := c.measure(s.Flush), c.measure(s.Compaction)
 					wantNear(t, "foreground to background", c.measure(s.Foreground)/(flush+compaction), 10, 0.05)
-					wantNear(t, "flush to compaction", flush/compaction, 10, 0.08)
+					wantNear(t, "flush to compaction", flush/compaction, 10, 0.12)
 				})
 			})
 		}

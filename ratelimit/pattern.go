@@ -33,10 +33,11 @@ const minWindowOps = 8
 // pattern is the mark of throttling: stalls that end at regular times, with the
 // same amount of work between one and the next.
 type pattern struct {
-	window time.Duration
-	stall  time.Duration // mean length
-	rate   amounts       // delivered
-	spread amounts       // mean deviation of a window's work, as a fraction
+	window  time.Duration
+	stall   time.Duration // mean length
+	rate    amounts       // delivered
+	largest amounts       // request
+	spread  amounts       // mean deviation of a window's work, as a fraction
 }
 
 // window is the time from the end of one stall to the end of a later one.
@@ -127,7 +128,7 @@ func patternOf(windows []window) pattern {
 		total.work, total.largest = total.work.plus(w.work), total.largest.max(w.largest)
 	}
 	n := len(windows)
-	p := pattern{window: total.length / time.Duration(n), stall: total.stall / time.Duration(n)}
+	p := pattern{window: total.length / time.Duration(n), stall: total.stall / time.Duration(n), largest: total.largest}
 	for r, work := range total.work {
 		// A provider lets the last request of a window overdraw it.
 		p.rate[r] = (work - total.largest[r]) / total.length.Seconds()
