@@ -18,6 +18,7 @@ import (
 
 // commands lists the subcommands in the order that help shows them.
 var commands = []func() *cobra.Command{
+	newProbeCommand,
 	newVersionCommand,
 }
 
