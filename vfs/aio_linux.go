@@ -19,6 +19,9 @@ import (
 //     with io_getevents and wakes their callers.
 //
 // No thread waits for the device, so no processor is lost to a sleeping one.
+//
+// While every processor has work, Go consults the poller only every 10 ms, but it
+// runs timers at each switch of goroutines. So a timer sweeps for completions too.
 
 const (
 	ringSlots = maxReads + maxWrites
@@ -26,6 +29,11 @@ const (
 	// maxSpareContexts is how many idle kernel contexts the process keeps, at a few
 	// pages each. Destroying one takes the kernel tens of milliseconds.
 	maxSpareContexts = 8
+
+	// calmSweep is rare enough to cost little while the poller keeps up. busySweep,
+	// well under a volume's latency, applies while sweeps are what finds completions.
+	calmSweep = 2 * time.Millisecond
+	busySweep = 50 * time.Microsecond
 
 	iocbCmdPread  = 0
 	iocbCmdPwrite = 1
@@ -90,15 +98,20 @@ type aioRing struct {
 	context uintptr
 	signal  *os.File // the eventfd
 	stopped chan struct{}
-	free    chan *aioSlot
 	slots   [ringSlots]aioSlot
-	events  [ringSlots]ioEvent
+
+	mu       sync.Mutex // never held across a call that can block
+	free     []*aioSlot
+	events   [ringSlots]ioEvent
+	sweeper  *time.Timer
+	sweeping bool // sweeper is set
+	interval time.Duration
 }
 
 type aioSlot struct {
 	iocb    iocb
 	list    [1]*iocb
-	request atomic.Pointer[request]
+	request *request
 }
 
 // startRing returns nil if the kernel has no AIO, forbids it or has run out.
@@ -107,7 +120,7 @@ func startRing() *aioRing {
 	if err != nil {
 		return nil
 	}
-	g := &aioRing{signal: os.NewFile(uintptr(eventfd), "aio"), stopped: make(chan struct{}), free: make(chan *aioSlot, ringSlots)}
+	g := &aioRing{signal: os.NewFile(uintptr(eventfd), "aio"), stopped: make(chan struct{}), interval: calmSweep}
 	signal, err := g.signal.SyscallConn()
 	// Only a descriptor that the poller accepted can have a deadline.
 	if err != nil || g.signal.SetReadDeadline(time.Time{}) != nil || !g.takeContext() {
@@ -118,7 +131,7 @@ func startRing() *aioRing {
 		s := &g.slots[i]
 		s.iocb = iocb{data: uint64(i), flags: iocbFlagResfd, eventfd: uint32(eventfd)}
 		s.list[0] = &s.iocb
-		g.free <- s
+		g.free = append(g.free, s)
 	}
 	go g.collect(signal)
 	return g
@@ -145,20 +158,32 @@ func (g *aioRing) stop() {
 }
 
 func (g *aioRing) submit(r *request) bool {
-	s := <-g.free
-	s.iocb.opcode = iocbCmdPread
+	s := g.occupy(r)
+	_, _, errno := unix.Syscall(unix.SYS_IO_SUBMIT, g.context, 1, uintptr(unsafe.Pointer(&s.list)))
+	if errno != 0 {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.vacate(s)
+	}
+	return errno == 0
+}
+
+// occupy always finds a slot, because there is one for each request of the pools.
+func (g *aioRing) occupy(r *request) *aioSlot {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	s := g.free[len(g.free)-1]
+	g.free = g.free[:len(g.free)-1]
+	s.request, s.iocb.opcode = r, iocbCmdPread
 	if r.write {
 		s.iocb.opcode = iocbCmdPwrite
 	}
 	s.iocb.fd, s.iocb.offset = uint32(r.file.fd), r.off
 	s.iocb.buf, s.iocb.bytes = uint64(address(r.p)), uint64(len(r.p))
-	s.request.Store(r)
-	if _, _, errno := unix.Syscall(unix.SYS_IO_SUBMIT, g.context, 1, uintptr(unsafe.Pointer(&s.list))); errno != 0 {
-		s.request.Store(nil)
-		g.free <- s
-		return false
+	if !g.sweeping {
+		g.scheduleSweep()
 	}
-	return true
+	return s
 }
 
 // collect completes requests until the ring stops. It never reads the eventfd:
@@ -166,27 +191,63 @@ func (g *aioRing) submit(r *request) bool {
 func (g *aioRing) collect(signal syscall.RawConn) {
 	defer close(g.stopped)
 	_ = signal.Read(func(uintptr) bool { // fails once signal is closed
-		g.reap()
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if g.reap() {
+			g.interval = calmSweep
+		}
 		return false
 	})
 }
 
-// reap completes all the requests that the kernel has finished.
-func (g *aioRing) reap() {
+func (g *aioRing) sweep() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.reap() {
+		g.interval = busySweep
+	}
+	if g.sweeping = false; !g.idle() {
+		g.scheduleSweep()
+	}
+}
+
+// The methods below need mu.
+
+func (g *aioRing) idle() bool { return len(g.free) == ringSlots }
+
+func (g *aioRing) vacate(s *aioSlot) {
+	s.request = nil
+	g.free = append(g.free, s)
+}
+
+func (g *aioRing) scheduleSweep() {
+	if g.sweeping = true; g.sweeper == nil {
+		g.sweeper = time.AfterFunc(g.interval, g.sweep)
+	} else {
+		g.sweeper.Reset(g.interval)
+	}
+}
+
+// reap completes the requests that the kernel has finished, and reports if there were any.
+func (g *aioRing) reap() bool {
+	if g.idle() { // as a stopped ring is, whose context may now be another's
+		return false
+	}
 	var noWait unix.Timespec
 	n, _, errno := unix.RawSyscall6(unix.SYS_IO_GETEVENTS, g.context, 0, ringSlots,
 		uintptr(unsafe.Pointer(&g.events)), uintptr(unsafe.Pointer(&noWait)), 0)
 	if errno != 0 { // only an interruption is possible, and only when nothing was ready
-		return
+		return false
 	}
 	for _, e := range g.events[:n] {
 		s := &g.slots[e.data]
-		r := s.request.Swap(nil)
-		g.free <- s
+		r := s.request
+		g.vacate(s)
 		if e.result < 0 {
 			r.complete(0, syscall.Errno(-e.result))
 		} else {
 			r.complete(int(e.result), nil)
 		}
 	}
+	return n > 0
 }

@@ -119,7 +119,7 @@ func (e *Emulated) metadata(ctx context.Context, c cost, call func() error) erro
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	due := e.admit(c.writes, c.bytes, true)
+	due := e.admit(c.requests, c.bytes, true)
 	err := call()
 	return cmp.Or(e.sleepUntil(ctx, due), err)
 }

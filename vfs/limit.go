@@ -8,7 +8,8 @@ import (
 
 // Limit returns fs with all its traffic waiting for l, in the class of each call's
 // context. Reads and writes over MaxRequestBytes go in pieces, a few at a time.
-// Other calls are charged an estimate of the journal writes that they cause.
+// Other changes are charged an estimate of the journal writes that they cause;
+// calls that only look at names and sizes are free.
 func Limit(fs FS, l *ratelimit.Limiter) FS { return meteredFS{fs, limiterMeter{l}} }
 
 type limiterMeter struct{ limiter *ratelimit.Limiter }
@@ -22,5 +23,5 @@ func (m limiterMeter) transfer(ctx context.Context, t transfer) (n int, err erro
 }
 
 func (m limiterMeter) metadata(ctx context.Context, c cost, call func() error) error {
-	return m.limiter.Do(ctx, ratelimit.Request{Bytes: c.bytes, Ops: c.writes, Write: true}, call)
+	return m.limiter.Do(ctx, ratelimit.Request{Bytes: c.bytes, Ops: c.requests, Write: true}, call)
 }

@@ -92,7 +92,8 @@ func (m *Mem) copy() *Mem {
 	copies := nodeCopies{}
 	next := &Mem{root: copies.of(m.root), memSettings: m.memSettings}
 	for _, c := range m.unsynced {
-		c.from.dir, c.to.dir, c.node = copies.of(c.from.dir), copies.of(c.to.dir), copies.of(c.node)
+		c.from.dir, c.to.dir = copies.of(c.from.dir), copies.of(c.to.dir)
+		c.node, c.replaced = copies.of(c.node), copies.of(c.replaced)
 		next.unsynced = append(next.unsynced, c)
 	}
 	return next

@@ -46,6 +46,7 @@ func (n name) target() *node { return n.dir.entries[n.base] }
 type nameChange struct {
 	from, to name
 	node     *node
+	replaced *node // what was at to
 }
 
 func (c nameChange) makeDurable() {
@@ -59,18 +60,15 @@ func (c nameChange) makeDurable() {
 
 // canBeDurable is false if c needs an earlier change that was lost.
 func (c nameChange) canBeDurable() bool {
-	if c.from.dir == nil {
-		return c.to.dir.syncedEntries[c.to.base] == nil
-	}
-	return c.from.dir.syncedEntries[c.from.base] == c.node
+	return (c.from.dir == nil || c.from.dir.syncedEntries[c.from.base] == c.node) &&
+		(c.to.dir == nil || c.to.dir.syncedEntries[c.to.base] == c.replaced)
 }
 
 func (m *Mem) changeName(c nameChange) {
-	m.unsynced = append(m.unsynced, c)
 	if c.to.dir != nil {
-		if replaced := c.to.target(); replaced != nil {
-			replaced.links--
-			m.reclaim(replaced)
+		if c.replaced = c.to.target(); c.replaced != nil {
+			c.replaced.links--
+			m.reclaim(c.replaced)
 		}
 		c.to.dir.entries[c.to.base] = c.node
 		c.node.links++
@@ -80,6 +78,7 @@ func (m *Mem) changeName(c nameChange) {
 		c.node.links--
 		m.reclaim(c.node)
 	}
+	m.unsynced = append(m.unsynced, c)
 }
 
 func (m *Mem) addName(path string, file *node) error {

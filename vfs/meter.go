@@ -2,7 +2,7 @@ package vfs
 
 import (
 	"context"
-	"io"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -30,95 +30,74 @@ func (t transfer) run(ctx context.Context) (int, error) {
 	return t.file.ReadAt(ctx, t.p, t.off)
 }
 
-// meteredFS passes every call through a meter.
+// meteredFS passes every call that reaches the device through a meter. Open, List,
+// Lock, FreeBytes and Size are free: the kernel answers them from its caches.
 type meteredFS struct {
-	fs    FS
+	FS
 	meter meter
 }
 
 func (m meteredFS) Create(ctx context.Context, path string, mode WriteMode) (File, error) {
-	return m.open(ctx, OpCreate, func() (File, error) { return m.fs.Create(ctx, path, mode) })
-}
-
-func (m meteredFS) Open(ctx context.Context, path string) (File, error) {
-	return m.open(ctx, OpOpen, func() (File, error) { return m.fs.Open(ctx, path) })
-}
-
-func (m meteredFS) open(ctx context.Context, kind OpKind, open func() (File, error)) (File, error) {
-	f, err := meteredValue(ctx, m.meter, kind, open)
+	var f File
+	err := m.meter.metadata(ctx, createCost, func() (err error) {
+		f, err = m.FS.Create(ctx, path, mode)
+		return err
+	})
 	if err != nil {
-		if f != nil { // ctx ended after the file was opened
+		if f != nil { // ctx ended after the file was made
 			_ = f.Close()
 		}
 		return nil, err
 	}
-	return &meteredFile{f, m.meter}, nil
+	return &meteredFile{File: f, meter: m.meter, mode: mode}, nil
+}
+
+func (m meteredFS) Open(ctx context.Context, path string) (File, error) {
+	f, err := m.FS.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return &meteredFile{File: f, meter: m.meter}, nil
 }
 
 func (m meteredFS) Remove(ctx context.Context, path string) error {
-	return metered(ctx, m.meter, OpRemove, func() error { return m.fs.Remove(ctx, path) })
+	return m.meter.metadata(ctx, removeCost, func() error { return m.FS.Remove(ctx, path) })
 }
 
 func (m meteredFS) Rename(ctx context.Context, oldPath, newPath string) error {
-	return metered(ctx, m.meter, OpRename, func() error { return m.fs.Rename(ctx, oldPath, newPath) })
+	return m.meter.metadata(ctx, nameCost, func() error { return m.FS.Rename(ctx, oldPath, newPath) })
 }
 
 func (m meteredFS) Link(ctx context.Context, oldPath, newPath string) error {
-	return metered(ctx, m.meter, OpLink, func() error { return m.fs.Link(ctx, oldPath, newPath) })
+	return m.meter.metadata(ctx, nameCost, func() error { return m.FS.Link(ctx, oldPath, newPath) })
 }
 
 func (m meteredFS) MkdirAll(ctx context.Context, dir string) error {
-	return metered(ctx, m.meter, OpMkdir, func() error { return m.fs.MkdirAll(ctx, dir) })
+	return m.meter.metadata(ctx, mkdirCost, func() error { return m.FS.MkdirAll(ctx, dir) })
 }
 
 func (m meteredFS) SyncDir(ctx context.Context, dir string) error {
-	return metered(ctx, m.meter, OpSyncDir, func() error { return m.fs.SyncDir(ctx, dir) })
-}
-
-func (m meteredFS) List(ctx context.Context, dir string) ([]Entry, error) {
-	return meteredValue(ctx, m.meter, OpList, func() ([]Entry, error) { return m.fs.List(ctx, dir) })
-}
-
-// Lock, FreeBytes and a file's Size are answered from the kernel's memory.
-
-func (m meteredFS) Lock(ctx context.Context, dir string, shared bool) (io.Closer, error) {
-	return m.fs.Lock(ctx, dir, shared)
-}
-
-func (m meteredFS) FreeBytes(ctx context.Context, dir string) (int64, error) {
-	return m.fs.FreeBytes(ctx, dir)
-}
-
-func metered(ctx context.Context, m meter, kind OpKind, call func() error) error {
-	if costs[kind] == (cost{}) {
-		return call()
-	}
-	return m.metadata(ctx, costs[kind], call)
-}
-
-func meteredValue[T any](ctx context.Context, m meter, kind OpKind, call func() (T, error)) (value T, err error) {
-	err = metered(ctx, m, kind, func() (err error) {
-		value, err = call()
-		return err
-	})
-	return value, err
+	return m.meter.metadata(ctx, syncDirCost, func() error { return m.FS.SyncDir(ctx, dir) })
 }
 
 type meteredFile struct {
 	File
-	meter meter
+	meter   meter
+	mode    WriteMode
+	written atomic.Int64 // roughly where the written part of a SyncEachWrite file ends
 }
 
 func (f *meteredFile) Allocate(ctx context.Context, size int64) error {
-	return metered(ctx, f.meter, OpAllocate, func() error { return f.File.Allocate(ctx, size) })
+	return f.meter.metadata(ctx, allocateCost, func() error { return f.File.Allocate(ctx, size) })
 }
 
 func (f *meteredFile) Truncate(ctx context.Context, size int64) error {
-	return metered(ctx, f.meter, OpTruncate, func() error { return f.File.Truncate(ctx, size) })
+	f.written.Store(min(size, f.written.Load()))
+	return f.meter.metadata(ctx, truncateCost, func() error { return f.File.Truncate(ctx, size) })
 }
 
 func (f *meteredFile) Sync(ctx context.Context) error {
-	return metered(ctx, f.meter, OpSync, func() error { return f.File.Sync(ctx) })
+	return f.meter.metadata(ctx, syncCost, func() error { return f.File.Sync(ctx) })
 }
 
 func (f *meteredFile) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
@@ -126,8 +105,15 @@ func (f *meteredFile) ReadAt(ctx context.Context, p []byte, off int64) (int, err
 }
 
 func (f *meteredFile) WriteAt(ctx context.Context, p []byte, off int64) error {
-	_, err := f.transfer(ctx, transfer{f.File, p, off, true})
-	return err
+	if _, err := f.transfer(ctx, transfer{f.File, p, off, true}); err != nil {
+		return err
+	}
+	// Unlike an overwrite, a durable write to new blocks also commits the journal.
+	if end := off + int64(len(p)); f.mode == SyncEachWrite && end > f.written.Load() {
+		f.written.Store(end)
+		return f.meter.metadata(ctx, syncCost, func() error { return nil })
+	}
+	return nil
 }
 
 func (f *meteredFile) transfer(ctx context.Context, t transfer) (int, error) {

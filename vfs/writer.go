@@ -103,10 +103,12 @@ func (w *Writer) reserve() {
 	if w.reserved < w.offset {
 		w.reserved = w.offset + reserveAheadBytes
 	}
-	// What is really written may fit although the guess does not.
-	if err := w.file.Allocate(w.ctx, w.reserved); !errors.Is(err, ErrNoSpace) {
-		w.err = err
+	if w.err = w.file.Allocate(w.ctx, w.reserved); !errors.Is(w.err, ErrNoSpace) {
+		return
 	}
+	// What is really written may fit although the guess does not. But a failed
+	// allocation can keep all the space it found, which others may need.
+	w.err = w.file.Truncate(w.ctx, w.sent)
 }
 
 func (w *Writer) send() {

@@ -1,0 +1,47 @@
+package vfs
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestHungCallsAreBoundedAndUndone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pool, disk := make(callPool, maxCalls), make(hungDisk)
+		var undone atomic.Int32
+		for range 3 * maxCalls {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			wantErr(t, pool.run(ctx, disk.Close, func() { undone.Add(1) }), context.DeadlineExceeded)
+			cancel()
+		}
+		close(disk)
+		synctest.Wait()
+		if undone.Load() != maxCalls || len(pool) != 0 {
+			t.Fatalf("%d calls ran and were undone; %d still hold a place", undone.Load(), len(pool))
+		}
+	})
+}
+
+func TestHungClosesCostOneWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, disk, start := closer{slots: make(callPool, maxCloses)}, make(hungDisk), time.Now()
+		defer close(disk)
+		for range 100 {
+			check(t, c.close(disk))
+		}
+		if took := time.Since(start); took != closePatience {
+			t.Fatalf("took %v", took)
+		}
+	})
+}
+
+// hungDisk blocks calls until the channel is closed.
+type hungDisk chan struct{}
+
+func (d hungDisk) Close() error {
+	<-d
+	return nil
+}

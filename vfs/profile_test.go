@@ -1,0 +1,37 @@
+package vfs
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestParseProfile(t *testing.T) {
+	for text, want := range map[string]string{
+		" GP3\r\n": "gp3", "180,5000,100,256,400,400": "pl0", "0.5, 10, 20, 16, 0, 1.5": "0.5,10,20,16,0,1.5",
+	} {
+		if got := must(ParseProfile(text)).String(); got != want {
+			t.Errorf("%q is %q, want %q", text, got, want)
+		}
+	}
+	for text, cause := range map[string]string{
+		"": "want pl0", "1,2,3": "want pl0", "0,1,1,1,1,1": "MB/s is", "1,NaN,1,1,1,1": "IOPS is", "1,1,1,1,1,x": "WRITE_US is",
+	} {
+		if _, err := ParseProfile(text); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%q: got error %v, want one with %q", text, err, cause)
+		}
+	}
+}
+
+func FuzzParseProfile(f *testing.F) {
+	f.Add("io2")
+	f.Add("0.001,1,0.001,0.5,0,1e9")
+	f.Fuzz(func(t *testing.T, text string) {
+		p, err := ParseProfile(text)
+		if err != nil {
+			return
+		}
+		if again, err := ParseProfile(p.String()); again != p {
+			t.Fatalf("%q became %v, then %v (%v)", text, p, again, err)
+		}
+	})
+}
