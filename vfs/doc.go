@@ -7,10 +7,11 @@
 //     the page cache.
 //   - [Mem] lives in memory, and can fail, hang, fill up and lose power.
 //
-// Two layers go over either:
+// Layers go over either:
 //
 //   - [Limit] makes every call wait for a rate limiter.
 //   - [Emulate] delays and throttles every call as a cloud volume would.
+//   - [Unsynced] leaves out the syncs, for throwaway data beneath Emulate.
 //
 // A [File] moves only whole, aligned sectors. [ReadRange], [ReadFile], [Writer]
 // and [WriteFile] hide that from callers who have plain bytes.

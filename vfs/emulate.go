@@ -48,7 +48,7 @@ func (s DeviceStats) Sub(earlier DeviceStats) DeviceStats {
 // takes its turn on the link, and the profile's latency with some jitter.
 //
 // The file system beneath works during that time, syncs included, so it adds only
-// what it takes beyond the model.
+// what it takes beyond the model. Where its syncs are slower than that, see Unsynced.
 type Emulated struct {
 	FS
 

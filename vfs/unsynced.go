@@ -1,0 +1,24 @@
+package vfs
+
+import "context"
+
+// Unsynced returns fs with every sync left out, so nothing on it is safe from a
+// power cut. It is for throwaway data beneath Emulate, where the real disk's
+// syncs would otherwise outlast the modelled ones and distort a measurement.
+func Unsynced(fs FS) FS { return unsyncedFS{fs} }
+
+type unsyncedFS struct{ FS }
+
+func (u unsyncedFS) Create(ctx context.Context, path string, _ WriteMode) (File, error) {
+	f, err := u.FS.Create(ctx, path, SyncLater)
+	if err != nil {
+		return nil, err
+	}
+	return unsyncedFile{f}, nil
+}
+
+func (unsyncedFS) SyncDir(ctx context.Context, _ string) error { return ctx.Err() }
+
+type unsyncedFile struct{ File }
+
+func (unsyncedFile) Sync(ctx context.Context) error { return ctx.Err() }
