@@ -11,14 +11,9 @@ import (
 )
 
 const (
-	// shortestWindow is the shortest period over which a known provider counts.
-	// A paced bucket holds no more than the margin leaves free in it, so that
-	// rate × window + burst stays within the budget.
-	shortestWindow = 100 * time.Millisecond
-
-	// burstShare is the part of that room given to the bucket, where it makes up
-	// for a late timer. The rest absorbs delays between a grant and the device.
-	burstShare = 0.8
+	// burstShare is the part of the margin that a paced bucket may spend as a burst.
+	// The rest absorbs uneven delays between a grant and the device.
+	burstShare = 0.6
 
 	// minSleep makes very high rates grant several requests for each wake-up.
 	minSleep = 50 * time.Microsecond
@@ -73,15 +68,18 @@ func (g *gate) lock() {
 	g.mu.Lock()
 	before := g.now
 	g.now = time.Since(g.epoch)
-	elapsed := max(g.now-before, 0) // each synctest bubble starts its clock afresh
+	if g.now < before { // a new synctest bubble, in which earlier timers never fire
+		before, g.wakeAt, g.learner.watch.beatDue = g.now, g.now, 0
+	}
+	elapsed := g.now - before
 	if !g.queue.empty() {
 		g.waited[g.scarce] += elapsed
 	}
 	if step := modeTraits[g.config.Mode].refill; step != 0 {
-		elapsed = max(g.now.Truncate(step)-before.Truncate(step), 0)
+		elapsed = g.now.Truncate(step) - before.Truncate(step)
 	}
 	for r := range resources {
-		g.buckets[r].refill(elapsed)
+		g.buckets[r].refill(elapsed, !g.queue.empty() && r == g.scarce)
 	}
 }
 
@@ -105,13 +103,9 @@ func (g *gate) resize() {
 		case limit <= 0 || !traits.limits[r]:
 			g.buckets[r] = bucket{}
 		case traits.refill == 0:
-			burst := max(minBurst[r], (limit-rate)*shortestWindow.Seconds()*burstShare)
-			g.buckets[r].resize(rate, burst, burst)
+			g.buckets[r].pace(rate, max(minBurst[r], (limit-rate)*shortestWindow.Seconds()*burstShare))
 		default:
-			// One token is deposit enough, or each refill would waste what
-			// was too little for the next request.
-			step := rate * traits.refill.Seconds()
-			g.buckets[r].resize(rate, step, min(1, step))
+			g.buckets[r].step(rate, traits.refill)
 		}
 	}
 }

@@ -96,7 +96,7 @@ func TestFixedLimitersNeverLearn(t *testing.T) {
 			stop := readers(8).start(l, newProvider(Budget{IOPS: 500}, 100*time.Millisecond))
 			time.Sleep(3 * time.Second)
 			stop()
-			if s := l.Stats(); l.Learned() != (Budget{}) || s.Effective != (Budget{}) {
+			if s := l.Stats(); l.Learned() != (Budget{}) || s.Effective != Unlimited {
 				t.Errorf("%v, %v: learned %v and enforces %v", s.Mode, s.Budget, l.Learned(), s.Effective)
 			}
 		}

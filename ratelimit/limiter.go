@@ -199,7 +199,11 @@ func (l *Limiter) Stats() Stats {
 	g := l.gate
 	g.lock()
 	defer g.mu.Unlock()
-	effective := budgetOf(amounts{operations: g.buckets[operations].rate, bandwidth: g.buckets[bandwidth].rate})
+	var rates amounts
+	for r, b := range g.buckets {
+		rates[r] = cmp.Or(b.rate, NoLimit)
+	}
+	effective := budgetOf(rates)
 	effective.OpBytes = g.budget.OpBytes
 	return Stats{
 		Mode:           g.config.Mode,

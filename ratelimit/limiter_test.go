@@ -346,7 +346,6 @@ func TestOneLimiterInAndOutOfBubbles(t *testing.T) {
 		for range 20 {
 			mustWait(ctx, t, l, Request{})
 		}
-		l.Close()
 	}
 	use(t)
 	synctest.Test(t, use)

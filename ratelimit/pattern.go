@@ -36,7 +36,7 @@ type pattern struct {
 	window  time.Duration
 	stall   time.Duration // mean length
 	rate    amounts       // delivered
-	largest amounts       // request
+	largest amounts       // the most that one request cost
 	spread  amounts       // mean deviation of a window's work, as a fraction
 }
 

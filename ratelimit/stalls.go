@@ -27,7 +27,7 @@ const (
 // three fields are the watch's running totals, just before the request that ended it.
 type stall struct {
 	end, length time.Duration
-	largest     amounts // request since the stall before
+	largest     amounts // the most that one request cost since the stall before
 	done        amounts
 	unevenly    int64
 	lull        time.Duration

@@ -7,7 +7,7 @@ type Stats struct {
 	Mode   Mode   `json:"mode"`
 	Budget Budget `json:"budget"` // as stated
 	// Effective holds the rates in force, after learning and the margin.
-	// A rate of 0 or less is no limit.
+	// A rate that is not limited now is NoLimit.
 	Effective Budget `json:"effective"`
 
 	Foreground ClassStats `json:"foreground"`
