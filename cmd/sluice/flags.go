@@ -6,10 +6,17 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/vfs"
 )
+
+// volumeNames are the volumes that have both a budget and a profile built in.
+var volumeNames = []string{"gp3", "io2", "pl0", "pl3"}
 
 // textValue is a setting with a text form, such as a budget or a compression.
 type textValue interface {
@@ -36,7 +43,13 @@ func addSizeFlag(cmd *cobra.Command, bytes *int64, name, usage string) {
 func addBudgetFlag(cmd *cobra.Command, budget textValue) {
 	addTextFlag(cmd, budget, "budget", "budget",
 		`the volume's budget: "gp3", "pl0", "180MB/s,5000iops" or "unlimited" (default: learned)`,
-		"gp3", "io2", "pl0", "pl3", "unlimited")
+		slices.Concat(volumeNames, []string{"unlimited"})...)
+}
+
+// addProfileFlag adds --profile, which names a volume to emulate.
+func addProfileFlag(cmd *cobra.Command, profile *vfs.Profile, usage string) {
+	addTextFlag(cmd, profile, "profile", "profile",
+		usage+": "+strings.Join(volumeNames, ", ")+" or MB/s,IOPS,WINDOW_MS,OP_KiB,READ_US,WRITE_US", volumeNames...)
 }
 
 // completeFlag makes the shell offer choices, and no file names, for a flag of cmd.

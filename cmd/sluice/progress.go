@@ -66,6 +66,12 @@ func (p *progressBar) add(n int64)           { p.bar.IncrInt64(n) }
 func (p *progressBar) set(n int64)           { p.bar.SetCurrent(n) }
 func (p *progressBar) setLabel(label string) { p.label.Store(&label) }
 
+// progressSteps is the total of a bar that setFraction drives.
+const progressSteps = 1000
+
+// setFraction stops just short of the end, where the bar would vanish before the work does.
+func (p *progressBar) setFraction(done float64) { p.set(int64(done * (progressSteps - 1))) }
+
 // Write counts b, so that io.TeeReader and io.MultiWriter can drive the bar.
 func (p *progressBar) Write(b []byte) (int, error) {
 	p.add(int64(len(b)))
