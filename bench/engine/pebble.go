@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
+	"github.com/cockroachdb/pebble/v2/sstable/block"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/sluice/sluice/ycsb"
+)
+
+var pebbleEngines = []Engine{
+	{Name: "pebble-snappy", Family: "Pebble", Open: pebbleSettings{block.SnappyCompression, smallBlockBytes, false}.open},
+	{Name: "pebble-zstd", Family: "Pebble", Open: pebbleSettings{zstdLevel1(), largeBlockBytes, false}.open},
+	{Name: "pebble-separated", Family: "Pebble", Open: pebbleSettings{zstdLevel1(), smallBlockBytes, true}.open},
+}
+
+// zstdLevel1 is Pebble's profile for that level, less its trials of a faster codec.
+func zstdLevel1() *block.CompressionProfile {
+	profile := *block.BalancedCompression
+	profile.AdaptiveReductionCutoffPercent = 0
+	return &profile
+}
+
+type pebbleSettings struct {
+	compression    *block.CompressionProfile
+	blockBytes     int
+	separateValues bool
+}
+
+func (s pebbleSettings) open(_ context.Context, c Config) (Store, error) {
+	opts := &pebble.Options{
+		FS:                          &directFS{FS: vfs.Default},
+		FormatMajorVersion:          pebble.FormatNewest,
+		Logger:                      errorsOnly{pebble.DefaultLogger},
+		CacheSize:                   c.MemoryBytes, // Pebble takes its memtables out of this
+		MemTableSize:                uint64(c.memtableBytes()),
+		MemTableStopWritesThreshold: memtableCount,
+		LBaseMaxBytes:               baseLevelBytes,
+		L0StopWritesThreshold:       36, // as RocksDB; Pebble's 12 stalls a load sooner
+		CompactionConcurrencyRange:  func() (int, int) { return 1, backgroundJobs - 1 },
+	}
+	opts.TargetFileSizes[0] = 16 << 20 // the default of 2 MiB spends the budget on syncing small files
+	// Lower levels inherit from the first.
+	opts.Levels[0] = pebble.LevelOptions{
+		BlockSize:      s.blockBytes,
+		IndexBlockSize: 256 << 10,
+		FilterPolicy:   bloom.FilterPolicy(bloomBitsPerKey),
+		Compression:    func() *block.CompressionProfile { return s.compression },
+	}
+	// directFS needs to tell a compaction's reads from a scan's.
+	opts.Local.ReadaheadConfig = objstorageprovider.NewReadaheadConfig()
+	opts.Local.ReadaheadConfig.Set(objstorageprovider.FadviseSequential, objstorageprovider.SysReadahead)
+	opts.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
+		return pebble.ValueSeparationPolicy{
+			Enabled:               s.separateValues,
+			MinimumSize:           minSeparatedBytes,
+			MaxBlobReferenceDepth: 100,
+			RewriteMinimumAge:     time.Minute,
+			TargetGarbageRatio:    0.5,
+		}
+	}
+	d, err := pebble.Open(c.Dir, opts)
+	return pebbleStore{d}, err
+}
+
+type errorsOnly struct{ pebble.Logger }
+
+func (errorsOnly) Infof(string, ...any) {}
+
+type pebbleStore struct{ db *pebble.DB }
+
+func (s pebbleStore) Get(_ context.Context, key, buf []byte) ([]byte, error) {
+	value, pin, err := s.db.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, ycsb.ErrNotFound
+	}
+	if err != nil {
+		return nil, err
+	}
+	buf = append(buf, value...)
+	return buf, pin.Close()
+}
+
+func (s pebbleStore) Put(_ context.Context, key, value []byte, durable bool) error {
+	if durable {
+		return s.db.Set(key, value, pebble.Sync)
+	}
+	return s.db.Set(key, value, pebble.NoSync)
+}
+
+func (s pebbleStore) Scan(_ context.Context, start []byte, limit int, yield func(key, value []byte) bool) error {
+	it, err := s.db.NewIter(nil)
+	if err != nil {
+		return err
+	}
+	for valid := it.SeekGE(start); valid; valid = it.Next() {
+		value, err := it.ValueAndErr()
+		if err != nil {
+			return errors.Join(err, it.Close())
+		}
+		if limit--; !yield(it.Key(), value) || limit == 0 {
+			break
+		}
+	}
+	return it.Close()
+}
+
+func (s pebbleStore) Sync(context.Context) error { return s.db.LogData(nil, pebble.Sync) }
+
+func (s pebbleStore) Busy() bool {
+	m := s.db.Metrics()
+	return m.Flush.NumInProgress+m.Compact.NumInProgress > 0
+}
+
+func (s pebbleStore) Stats() (json.RawMessage, error) { return jsonLines(s.db.Metrics().String()) }
+
+// jsonLines keeps a peer's table of statistics readable inside JSON.
+func jsonLines(text string) (json.RawMessage, error) {
+	return json.Marshal(strings.Split(strings.TrimSpace(text), "\n"))
+}

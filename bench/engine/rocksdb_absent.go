@@ -1,0 +1,5 @@
+//go:build !rocksdb
+
+package engine
+
+var rocksEngines []Engine

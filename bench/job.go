@@ -1,0 +1,165 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime/pprof"
+	"time"
+
+	"github.com/sluice/sluice/bench/engine"
+	"github.com/sluice/sluice/bench/meter"
+	"github.com/sluice/sluice/bench/result"
+	"github.com/sluice/sluice/ycsb"
+)
+
+// An engine has settled once it says so and the device has been quiet for settleQuiet.
+const (
+	settleQuiet = time.Second
+	settlePoll  = 100 * time.Millisecond
+	// settleIdleBytes a poll lets a journal commit pass for quiet, but not a merge.
+	settleIdleBytes = 512 << 10
+	settleLimit     = 10 * time.Minute
+)
+
+// A job is the work of one child process: one engine's phases, back to back on one open store.
+type job struct {
+	Run, Engine string
+	Dir         string
+	Phases      []string
+	Settings    result.Settings
+	ProfileDir  string // for a CPU profile of each phase, if set
+}
+
+// A runner carries out a job.
+type runner struct {
+	job
+	plan   plan
+	store  engine.Store
+	driver ycsb.Driver
+	device meter.Device
+}
+
+// serveJob reads a job from in and writes each phase's result to out.
+func serveJob(ctx context.Context, in io.Reader, out io.Writer) error {
+	var r runner
+	if err := json.NewDecoder(in).Decode(&r.job); err != nil {
+		return fmt.Errorf("read the job: %w", err)
+	}
+	engines, err := engine.Select([]string{r.Engine})
+	if err != nil {
+		return err
+	}
+	if r.plan, err = findPlan(r.Run); err != nil {
+		return err
+	}
+	if r.device, err = meter.FindDevice(r.Dir); err != nil {
+		return err
+	}
+	r.store, err = engines[0].Open(ctx, engine.Config{Dir: r.Dir, MemoryBytes: r.Settings.MemoryBytes, Budget: r.Settings.Budget})
+	if err != nil {
+		return err
+	}
+	r.driver.Store = r.store
+	for _, name := range r.Phases {
+		phase, err := r.measure(ctx, name)
+		if err != nil {
+			return err
+		}
+		if err := json.NewEncoder(out).Encode(phase); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// measure runs a phase between two readings of every meter.
+func (r *runner) measure(ctx context.Context, name string) (p result.Phase, err error) {
+	p.Name = name
+	var failures error
+	keep := func(err error) { failures = errors.Join(failures, err) }
+	sampleSpace := func() {
+		bytes, err := meter.Space(r.Dir)
+		keep(err)
+		p.DiskBytes, p.PeakDiskBytes = bytes, max(p.PeakDiskBytes, bytes)
+	}
+	if r.ProfileDir != "" {
+		var stop func() error
+		path := filepath.Join(r.ProfileDir, fmt.Sprintf("%s-%s-%r.prof", r.Run, r.Engine, name))
+		if stop, err = startProfile(path); err != nil {
+			return p, err
+		}
+		defer func() { err = errors.Join(err, stop()) }()
+	}
+
+	ioBefore, err := r.device.Read()
+	keep(err)
+	cpuBefore, err := meter.CPUTime()
+	keep(err)
+
+	if name == settle {
+		p.Elapsed, err = r.settle(sampleSpace)
+	} else {
+		p.YCSB, err = r.request(ctx, name, sampleSpace)
+		p.Elapsed = p.YCSB.Elapsed
+	}
+	keep(err)
+
+	ioAfter, err := r.device.Read()
+	keep(err)
+	cpuAfter, err := meter.CPUTime()
+	keep(err)
+	p.Device, p.CPUTime = ioAfter.Since(ioBefore), cpuAfter-cpuBefore
+	p.PeakRSSBytes, err = meter.PeakRSS()
+	keep(err)
+	p.EngineStats, err = r.store.Stats()
+	keep(err)
+	return p, failures
+}
+
+func (r *runner) request(ctx context.Context, phase string, tick func()) (ycsb.Result, error) {
+	w, err := r.plan.workload(phase, r.Settings)
+	if err != nil {
+		return ycsb.Result{}, err
+	}
+	r.driver.Progress = func(ycsb.Progress) { tick() }
+	return r.driver.Run(ctx, w)
+}
+
+// settle returns how long background work went on.
+func (r *runner) settle(tick func()) (time.Duration, error) {
+	start := time.Now()
+	var busyUntil time.Duration
+	previous, err := r.device.Read()
+	for err == nil && time.Since(start) < busyUntil+settleQuiet {
+		if busyUntil > settleLimit {
+			return 0, fmt.Errorf("background work, or another user of the device, is still busy after %v", settleLimit)
+		}
+		time.Sleep(settlePoll)
+		tick()
+		var now meter.IO
+		if now, err = r.device.Read(); r.store.Busy() || now.Since(previous).Bytes() > settleIdleBytes {
+			busyUntil = time.Since(start)
+		}
+		previous = now
+	}
+	return busyUntil, err
+}
+
+func startProfile(path string) (stop func() error, err error) {
+	f, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := pprof.StartCPUProfile(f); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return func() error {
+		pprof.StopCPUProfile()
+		return f.Close()
+	}, nil
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/bench/engine"
+	"github.com/sluice/sluice/bench/report"
+	"github.com/sluice/sluice/bench/result"
+	"github.com/sluice/sluice/ycsb"
+)
+
+// jobCommand is the hidden command that a child process runs.
+const jobCommand = "job"
+
+func main() {
+	if err := newCommand().ExecuteContext(context.Background()); err != nil {
+		os.Exit(1)
+	}
+}
+
+func newCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use: "bench", Short: "Compare Sluice with RocksDB, Pebble and Badger",
+		SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.AddCommand(newRunCommand(), &cobra.Command{
+		Use: "report DIR", Short: "Turn the results saved in DIR into DIR/report.md and SVG charts", Args: cobra.ExactArgs(1),
+		RunE: func(c *cobra.Command, args []string) error { return writeReport(args[0], c.OutOrStdout()) },
+	}, &cobra.Command{
+		Use: jobCommand, Hidden: true,
+		RunE: func(c *cobra.Command, _ []string) error { return serveJob(c.Context(), os.Stdin, os.Stdout) },
+	})
+	return root
+}
+
+func newRunCommand() *cobra.Command {
+	var f runFlags
+	help := "Measure engines in a directory. The runs are:\n"
+	for _, p := range plans {
+		help += fmt.Sprintf("\n  %-11s %s", p.name, p.about)
+	}
+	c := &cobra.Command{
+		Use: "run DIR RUN...", Short: "Measure engines in a directory", Long: help, Args: cobra.MinimumNArgs(2),
+		RunE: func(c *cobra.Command, args []string) error {
+			ctx, stop := signal.NotifyContext(c.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			f.dir = args[0]
+			return f.run(ctx, args[1:], c.OutOrStdout())
+		},
+	}
+	flags := c.Flags()
+	flags.StringVar(&f.out, "out", "results", "save results in this `directory`, replacing those of the same run and engine")
+	flags.StringSliceVar(&f.engines, "engines", []string{"all"}, "all, peers, a product, or any of "+strings.Join(engine.Names(engine.All), ", "))
+	flags.StringSliceVar(&f.phases, "phases", nil, "instead of the run's own, after Load: any of "+strings.Join(allPhases[1:], ", "))
+	flags.Float64Var(&f.seconds, "seconds", 25, "length of each phase but Load; Overwrite takes three times this")
+	flags.Int64Var(&f.records, "records", 0, "records to load (default 2 million, or 12 million for small)")
+	flags.IntVar(&f.threads, "threads", ycsb.DefaultThreads, "client goroutines")
+	flags.StringVar(&f.memory, "memory", "296MiB", "each engine's memory for caches and memtables")
+	flags.StringVar(&f.budget, "budget", "", "the volume's budget, as told to the engines that take one (default pl0, or gp3 for that run)")
+	flags.Int64Var(&f.rate, "rate", 0, "operations a second for fixed-load (default 80% of the best peer's A in the saved standard run)")
+	flags.StringVar(&f.profileDir, "cpuprofile", "", "write a CPU profile of each phase to this `directory`")
+	return c
+}
+
+// writeReport renders every run that is saved in dir.
+func writeReport(dir string, out io.Writer) error {
+	var page strings.Builder
+	for _, p := range plans {
+		trials, err := result.Load(dir, p.name)
+		if err != nil {
+			return err
+		}
+		run := report.NewRun(p.name, p.about, trials)
+		if run.Empty() {
+			continue
+		}
+		chart, err := run.Chart(p.chart)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(dir, p.name+".svg"), chart, 0o644); err != nil {
+			return err
+		}
+		page.WriteString(run.Markdown(p.name + ".svg"))
+	}
+	if page.Len() == 0 {
+		return fmt.Errorf("no results in %s: make some with bench run", dir)
+	}
+	path := filepath.Join(dir, "report.md")
+	if err := os.WriteFile(path, []byte(report.Preamble+page.String()), 0o644); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintln(out, path)
+	return err
+}

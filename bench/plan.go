@@ -1,0 +1,166 @@
+package main
+
+import (
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sluice/sluice/bench/report"
+	"github.com/sluice/sluice/bench/result"
+	"github.com/sluice/sluice/ycsb"
+	"github.com/sluice/sluice/ycsb/dataset"
+)
+
+// The phases beside ycsb's standard ones.
+const (
+	load      = "Load"
+	durable   = "Durable"   // durable inserts
+	overwrite = "Overwrite" // updates of uniformly chosen records
+	settle    = "Settle"    // no requests: wait for background work to end
+)
+
+var (
+	standardPhases = slices.Concat(ycsb.StandardNames, []string{durable})
+	allPhases      = slices.Concat(standardPhases, []string{overwrite, settle})
+)
+
+const (
+	standardRecords = 2_000_000
+	// overwriteLength is in phase times: enough to replace every record a few times.
+	overwriteLength = 3
+	// fixedLoadShare of the best peer's throughput is a load that a peer should sustain.
+	fixedLoadShare = 0.8
+	// seed gives every engine the same requests.
+	seed = 1
+)
+
+// sourceSizes average about 1 KiB, so that the store is as large as in the standard run.
+var sourceSizes = dataset.Sizes{Min: 64, Max: 4096}
+
+// A plan is a named run: its phases, and how it differs from the standard one.
+type plan struct {
+	name, about string
+	phases      []string
+	records     int64  // 0 is standardRecords
+	budget      string // "" is pl0
+	fixedLoad   bool
+	adjust      func(*ycsb.Workload) error
+	chart       []report.Metric // nil is throughput and P99.9
+}
+
+var plans = []plan{
+	{name: "standard", about: "YCSB Load and A to F, then durable inserts", phases: standardPhases},
+	{
+		name: "overwrite", about: "Sustained overwrites of uniformly chosen records", phases: []string{load, overwrite},
+		chart: []report.Metric{report.Throughput, report.PeakDisk},
+	},
+	{
+		name: "small", about: "100-byte values", phases: []string{load, "A", "C", "E"}, records: 12_000_000,
+		adjust: func(w *ycsb.Workload) error { w.Data.Sizes = dataset.Fixed(100); return nil },
+	},
+	{name: "gp3", about: "A gp3 volume, whose refill window is a second", phases: []string{load, "A", "C"}, budget: "gp3"},
+	{
+		name: "fixed-load", about: "Workload A at a fixed rate straight after Load", phases: []string{load, "A"}, fixedLoad: true,
+		chart: []report.Metric{report.P99, report.P999},
+	},
+	{
+		name: "settle", about: "The background work that Load leaves behind", phases: []string{load, settle},
+		chart: []report.Metric{report.Elapsed, report.Disk},
+	},
+	{
+		name: "random", about: "The standard phases on incompressible values", phases: standardPhases,
+		adjust: func(w *ycsb.Workload) error { w.Data.Name = "random"; return nil },
+	},
+	{
+		name: "uniform", about: "The standard phases with uniformly chosen keys", phases: standardPhases,
+		adjust: func(w *ycsb.Workload) error { w.Distribution = ycsb.Uniform; return nil },
+	},
+	{
+		name: "source", about: "The standard phases on Go source text, in values of 64 to 4,096 bytes", phases: standardPhases,
+		adjust: func(w *ycsb.Workload) (err error) {
+			w.Data.Sizes = sourceSizes
+			w.Data.Files, err = goSourceFiles()
+			return err
+		},
+	},
+}
+
+func findPlan(name string) (plan, error) {
+	var names []string
+	for _, p := range plans {
+		if p.name == name {
+			return p, nil
+		}
+		names = append(names, p.name)
+	}
+	return plan{}, fmt.Errorf("unknown run %q: choose from %s", name, strings.Join(names, ", "))
+}
+
+// parsePhases spells names as allPhases does, behind the Load that every store needs.
+func parsePhases(names []string) ([]string, error) {
+	phases := []string{load}
+	for _, name := range names {
+		i := slices.IndexFunc(allPhases, func(p string) bool { return strings.EqualFold(p, name) })
+		if i < 0 {
+			return nil, fmt.Errorf("unknown phase %q: choose from %s", name, strings.Join(allPhases, ", "))
+		}
+		if !slices.Contains(phases, allPhases[i]) {
+			phases = append(phases, allPhases[i])
+		}
+	}
+	return phases, nil
+}
+
+// reads reports whether a phase reads records.
+func reads(phase string) bool {
+	return !slices.Contains([]string{load, durable, overwrite, settle}, phase)
+}
+
+// workload returns the requests of any phase but Settle.
+func (p plan) workload(phase string, s result.Settings) (ycsb.Workload, error) {
+	base := phase
+	if phase == durable || phase == overwrite {
+		base = "A"
+	}
+	w, err := ycsb.Standard(base)
+	if err != nil {
+		return w, err
+	}
+	w.Name, w.Seed, w.Records, w.Threads = phase, seed, s.Records, s.Threads
+	if !w.Load {
+		w.Duration, w.Target = s.PhaseTime, s.Rate
+	}
+	switch phase {
+	case durable:
+		w.Mix, w.Durable = ycsb.Mix{ycsb.Insert: 1}, true
+	case overwrite:
+		w.Mix, w.Distribution = ycsb.Mix{ycsb.Update: 1}, ycsb.Uniform
+		w.Duration *= overwriteLength
+	}
+	if p.adjust != nil {
+		if err := p.adjust(&w); err != nil {
+			return w, err
+		}
+	}
+	return w, w.Validate()
+}
+
+// goSourceFiles lists the .go files of the Go installation.
+var goSourceFiles = sync.OnceValues(func() (files []string, err error) {
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	if err != nil {
+		return nil, fmt.Errorf("find the Go installation: %w", err)
+	}
+	// The final slash follows src where it is a link, as in Debian.
+	err = filepath.WalkDir(strings.TrimSpace(string(root))+"/src/", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && filepath.Ext(path) == ".go" {
+			files = append(files, path)
+		}
+		return err
+	})
+	return files, err
+})

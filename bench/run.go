@@ -1,0 +1,146 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/sluice/sluice/bench/engine"
+	"github.com/sluice/sluice/bench/meter"
+	"github.com/sluice/sluice/bench/report"
+	"github.com/sluice/sluice/bench/result"
+	"github.com/sluice/sluice/ratelimit"
+)
+
+// runFlags are the flags of "bench run". A zero value leaves the choice to the plan.
+type runFlags struct {
+	dir, out, profileDir string
+	engines, phases      []string
+	seconds              float64
+	records, rate        int64
+	threads              int
+	memory, budget       string
+}
+
+// run takes the chosen engines through the named runs. An engine that fails does not stop the others.
+func (f runFlags) run(ctx context.Context, names []string, out io.Writer) error {
+	engines, err := engine.Select(f.engines)
+	if err != nil {
+		return err
+	}
+	for _, name := range names { // a misspelt name should not come to light an hour in
+		if _, err := findPlan(name); err != nil {
+			return err
+		}
+	}
+	for _, dir := range []string{f.out, cmp.Or(f.profileDir, f.out)} {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	var failures error
+	for _, name := range names {
+		j, err := f.job(name)
+		if err != nil {
+			return errors.Join(failures, err)
+		}
+		if _, err := fmt.Fprintf(out, "%s: %s\n%s\n", name, report.Describe(j.Settings), report.ProgressHeader()); err != nil {
+			return err
+		}
+		for _, e := range engines {
+			trial, err := runTrial(ctx, j, e, out)
+			if ctx.Err() != nil {
+				return errors.New("interrupted")
+			}
+			if err != nil {
+				trial.Error = err.Error()
+				failures = errors.Join(failures, fmt.Errorf("%s, %s: %w", name, e.Name, err))
+			}
+			if err := trial.Save(f.out); err != nil {
+				return errors.Join(failures, err)
+			}
+		}
+	}
+	return failures
+}
+
+// job returns what every engine does in the named run.
+func (f runFlags) job(name string) (job, error) {
+	p, err := findPlan(name)
+	if err != nil {
+		return job{}, err
+	}
+	j := job{Run: name, Dir: f.dir, Phases: p.phases, ProfileDir: f.profileDir}
+	if len(f.phases) > 0 {
+		if j.Phases, err = parsePhases(f.phases); err != nil {
+			return job{}, err
+		}
+	}
+	if j.Settings, err = f.settings(p); err != nil {
+		return job{}, err
+	}
+	for _, phase := range j.Phases {
+		if phase == settle {
+			continue
+		}
+		if _, err := p.workload(phase, j.Settings); err != nil {
+			return job{}, err
+		}
+	}
+	return j, nil
+}
+
+func (f runFlags) settings(p plan) (s result.Settings, err error) {
+	if !(f.seconds > 0) || f.records < 0 || f.rate < 0 {
+		return s, errors.New("--seconds, --records and --rate must be positive")
+	}
+	s.Records = cmp.Or(f.records, p.records, standardRecords)
+	s.Threads = f.threads
+	s.PhaseTime = time.Duration(f.seconds * float64(time.Second))
+	memory, err := humanize.ParseBytes(f.memory)
+	if err != nil || memory < minMemoryBytes {
+		return s, fmt.Errorf("--memory is %q: want a size of %s or more", f.memory, humanize.IBytes(minMemoryBytes))
+	}
+	s.MemoryBytes = int64(memory)
+	if s.Budget, err = ratelimit.Parse(cmp.Or(f.budget, p.budget, "pl0")); err != nil {
+		return s, fmt.Errorf("--budget: %w", err)
+	}
+	device, err := meter.FindDevice(f.dir)
+	if err != nil {
+		return s, err
+	}
+	s.Device = device.Source
+	if p.fixedLoad {
+		if s.Rate = f.rate; s.Rate == 0 {
+			s.Rate, err = fixedLoadRate(f.out)
+		}
+	}
+	return s, err
+}
+
+// minMemoryBytes leaves every peer a memtable that it accepts.
+const minMemoryBytes = 32 << 20
+
+// fixedLoadRate takes the offered load from the standard run saved in dir.
+func fixedLoadRate(dir string) (int64, error) {
+	trials, err := result.Load(dir, "standard")
+	if err != nil {
+		return 0, err
+	}
+	var best float64
+	for _, t := range trials {
+		if a, ok := t.Phase("A"); ok && t.Family != engine.Sluice {
+			best = max(best, a.YCSB.OpsPerSec)
+		}
+	}
+	if best == 0 {
+		return 0, fmt.Errorf("fixed-load needs --rate, or a peer's standard run in %s", dir)
+	}
+	return int64(best * fixedLoadShare), nil
+}
