@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -13,7 +14,7 @@ import (
 )
 
 const (
-	// DefaultWriteLimit lets every short test run to its end on a volume of about 200 MB/s.
+	// DefaultWriteLimit lets every short test run to its end on a baseline gp3 volume.
 	DefaultWriteLimit = 4 << 30
 	// MinWriteLimit leaves each test some requests after the scratch file is filled.
 	MinWriteLimit = 512 << 20
@@ -94,9 +95,12 @@ func RunFull(ctx context.Context, fs vfs.FS, dir string, writeLimit int64, progr
 		if f.Result, err = s.measure(ctx, progress); err != nil {
 			return err
 		}
+		f.plan()
 		// A quarter of the limit is kept for the sustained writes.
 		l := lab{scratch: s, found: f.Result, writeLimit: writeLimit / 4 * 3}
-		f.plan()
+		for _, t := range slices.Concat(f.Latency, f.Pattern, f.Mix) {
+			l.appetiteLeft += l.appetite(t)
+		}
 		for _, e := range []struct {
 			name  string
 			tests []Test
@@ -110,7 +114,6 @@ func RunFull(ctx context.Context, fs vfs.FS, dir string, writeLimit int64, progr
 		} {
 			progress(e.name)
 			for i := range e.tests {
-				l.writersLeft = f.writersLeft()
 				if err := e.run(ctx, &e.tests[i]); err != nil {
 					return fmt.Errorf("%s: %w", e.name, err)
 				}
@@ -160,24 +163,12 @@ func (f *Full) plan() {
 	}
 }
 
-// writersLeft counts the tests that write and have not run.
-func (f *Full) writersLeft() (n int64) {
-	for _, tests := range [][]Test{f.Latency, f.Pattern, f.Mix} {
-		for _, t := range tests {
-			if t.WritePercent > 0 && t.Latency.Requests == 0 {
-				n++
-			}
-		}
-	}
-	return n
-}
-
 // A lab runs experiments on a volume whose limits are known.
 type lab struct {
 	*scratch
-	found       Result
-	writeLimit  int64 // on scratch.written
-	writersLeft int64 // tests that share what is left of it
+	found        Result
+	writeLimit   int64 // on scratch.written
+	appetiteLeft int64 // of the tests that share what is left of it
 }
 
 func (l *lab) window() time.Duration { return seconds(l.found.WindowMs / 1000) }
@@ -189,15 +180,22 @@ func (l *lab) capacity(bytes int) float64 {
 	return min(float64(l.found.IOPS)/float64(ops), float64(l.found.BytesPerSec)/float64(bytes))
 }
 
+// appetite returns the most that t could write in a second.
+func (l *lab) appetite(t Test) int64 {
+	return int64(l.capacity(t.Bytes) * float64(t.Bytes*t.WritePercent) / 100)
+}
+
 func (t *Test) job(duration time.Duration) job {
 	return job{bytes: t.Bytes, depth: t.Depth, writePercent: t.WritePercent, sequential: t.Sequential, duration: duration}
 }
 
 // record runs j within its share of the write limit, and fills in t's outcome.
-func (l *lab) record(ctx context.Context, t *Test, j job) error {
+// The rate leaves out the warmUp at the start.
+func (l *lab) record(ctx context.Context, t *Test, j job, warmUp time.Duration) error {
 	if j.writePercent > 0 {
-		share := min(maxTestBytes, (l.writeLimit-l.written)/l.writersLeft)
-		j.maxRequests = share / int64(j.bytes) * 100 / int64(j.writePercent)
+		share := float64(l.writeLimit-l.written) * float64(l.appetite(*t)) / float64(l.appetiteLeft)
+		l.appetiteLeft -= l.appetite(*t)
+		j.maxRequests = max(1, int64(min(share, maxTestBytes))/int64(j.bytes)*100/int64(j.writePercent))
 	}
 	samples, err := l.run(ctx, j)
 	if err != nil {
@@ -208,7 +206,7 @@ func (l *lab) record(ctx context.Context, t *Test, j job) error {
 	}
 	t.CutShort = int64(len(samples)) == j.maxRequests
 	t.Latency = samples.latency()
-	t.PerSec = samples.rate(0, j.duration)
+	t.PerSec = samples.rate(warmUp, j.duration)
 	if t.CutShort {
 		t.PerSec = float64(len(samples)) / samples.end().Seconds()
 	}
@@ -217,20 +215,20 @@ func (l *lab) record(ctx context.Context, t *Test, j job) error {
 
 // latency sends a queue's worth of requests at a time, well within the budget.
 func (l *lab) latency(ctx context.Context, t *Test) error {
-	return l.record(ctx, t, t.job(testTime).paced(latencyLoad*l.capacity(t.Bytes), int64(t.Depth)))
+	return l.record(ctx, t, t.job(testTime).paced(latencyLoad*l.capacity(t.Bytes), int64(t.Depth)), 0)
 }
 
-// throughput counts over whole windows. Reads spend the saved credit first, as
-// writes would spend the write limit too.
+// throughput counts over whole windows, after one that spends the saved credit.
+// Large writes would spend the write limit too, so reads stand in for them there.
 func (l *lab) throughput(ctx context.Context, t *Test) error {
-	if l.found.Limited() {
-		warmUp := t.job(l.window())
-		warmUp.writePercent = 0
-		if _, err := l.run(ctx, warmUp); err != nil {
+	warmUp := l.window()
+	if warmUp > 0 && t.Bytes > pageBytes {
+		if _, err := l.run(ctx, job{bytes: t.Bytes, depth: t.Depth, duration: warmUp}); err != nil {
 			return err
 		}
+		warmUp = 0
 	}
-	return l.record(ctx, t, t.job(wholePeriods(testTime, l.window())))
+	return l.record(ctx, t, t.job(warmUp+wholePeriods(testTime, l.window())), warmUp)
 }
 
 // oversubscribe offers an even load, below or above the budget.
@@ -251,7 +249,7 @@ func (l *lab) afterRest(ctx context.Context, t *Test, j job) error {
 	if err := alarm.Sleep(ctx, l.window()); err != nil {
 		return err
 	}
-	return l.record(ctx, t, j)
+	return l.record(ctx, t, j, 0)
 }
 
 // sustain writes the given number of bytes at random, as fast as the volume takes them.

@@ -205,7 +205,7 @@ func (f Full) overloadExperiment() experiment {
 		under := where(tests, func(t Test) bool { return t.LoadPercent < 100 })
 		growths = append(growths, tests[len(tests)-1].Latency.P999Ms/median(series("", under, tailMs).Values))
 	}
-	e.measured = fmt.Sprintf("At %d%% of the measured rate, P99.9 is %.1f times that below the rate for small reads, and %.1f times for large ones.",
+	e.measured = fmt.Sprintf("At %d%% of the measured rate, P99.9 grows by a factor of %.3g for small reads and %.3g for large ones.",
 		slices.Max(loadPercents), growths[0], growths[1])
 	switch {
 	case slices.Max(growths) < notableTail:
