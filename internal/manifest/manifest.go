@@ -1,0 +1,84 @@
+// Package manifest is the file that says what a store consists of.
+//
+// It is replaced whole at every change, so it is as small as the live tree, it is
+// never torn, and any flaw in it is damage. After the header, integers are varints,
+// and byte strings and lists follow their length:
+//
+//	| magic, 8 | version | store id | flushed seq | next file | volumes | log volume | logs |
+//	| code books | fences | deleted ranges | levels of tables | zeros to a sector | xxhash, 8 |
+package manifest
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/rangedel"
+	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/sstable"
+	"github.com/sluice/sluice/wal"
+)
+
+// Manifest is one state of a store. Once saved it is never changed: change a Clone.
+type Manifest struct {
+	StoreID    uint64
+	FlushedSeq keys.Seq // tables and Deletes hold every write up to it
+	NextFile   uint64
+
+	Volumes   []Volume
+	LogVolume uint64
+	Logs      []wal.File // none after a clean close
+
+	Books   [][]byte     // the codec's
+	Fences  [][]byte     // keys at which every new table is cut
+	Deletes rangedel.Set // ranges whose deleted keys may still be in tables
+
+	// Levels holds the sorted runs, oldest first. Where tables overlap, the higher is the newer.
+	Levels [][]*Table
+}
+
+// HomeVolume is the id of the volume that holds the manifest.
+const HomeVolume = 0
+
+// Volume is a directory that the store uses.
+type Volume struct {
+	ID      uint64
+	Dir     string // where it last was, for messages
+	Learned ratelimit.Budget
+}
+
+// Table is a live table.
+type Table struct {
+	sstable.Meta
+	Num    uint64
+	Volume uint64
+
+	CleanSeq    keys.Seq // it holds nothing that a range deleted up to here covers
+	ShadowBytes int64    // estimated: what merging it to the bottom would free
+	PinnedBytes int64    // kept only for snapshots
+}
+
+// Clone returns a copy whose lists may be changed. The tables are shared.
+func (m *Manifest) Clone() *Manifest {
+	c := *m
+	c.Volumes, c.Logs, c.Books = slices.Clone(m.Volumes), slices.Clone(m.Logs), slices.Clone(m.Books)
+	c.Levels = make([][]*Table, len(m.Levels))
+	for i, level := range m.Levels {
+		c.Levels[i] = slices.Clone(level)
+	}
+	return &c
+}
+
+// Tables returns every table.
+func (m *Manifest) Tables() []*Table { return slices.Concat(m.Levels...) }
+
+// LevelsDisjoint is the invariant that each level's tables are in order and share no key.
+func (m *Manifest) LevelsDisjoint() bool {
+	for _, level := range m.Levels {
+		for i, t := range level {
+			if len(t.Span.End) == 0 || t.Span.Empty() || i > 0 && keys.Before(t.Span.Start, level[i-1].Span.End) {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,70 @@
+package sstable
+
+import (
+	"encoding/binary"
+
+	"github.com/sluice/sluice/cache"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// maxBlockShare keeps any one block to this part of the cache.
+const maxBlockShare = 32
+
+// The cache knows a page or block by its offset, and holds it without its
+// checksum. A block too large for one entry takes several.
+type cacheKey [4]byte
+
+func pieceKey(offset int64) (key cacheKey) {
+	binary.LittleEndian.PutUint32(key[:], uint32(offset))
+	return key
+}
+
+func (r *Reader) pieceBytes() int64 { return int64(r.env.Cache.MaxEntryBytes() - len(cacheKey{})) }
+
+func (r *Reader) viewCached(at extent, used bool, view func([]byte)) bool {
+	key := pieceKey(at.start)
+	return r.env.Cache.View(r.owner, key[:], used, view)
+}
+
+// cachedBlock copies a stored block into *buf.
+func (r *Reader) cachedBlock(b Block, used bool, buf *[]byte) bool {
+	*buf = (*buf)[:0]
+	for at := b.extent; at.size() > wire.ChecksumBytes; at.start += r.pieceBytes() {
+		if !r.viewCached(at, used, func(piece []byte) { *buf = append(*buf, piece...) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *Reader) keepBlock(b Block, stored []byte, how cache.Admission) {
+	if int64(len(stored)) > r.env.Cache.Limit()/maxBlockShare {
+		return
+	}
+	r.cachedBlocks.Store(true)
+	for at := int64(0); at < int64(len(stored)); at += r.pieceBytes() {
+		key := pieceKey(b.start + at)
+		r.env.Cache.Set(r.owner, key[:], stored[at:min(at+r.pieceBytes(), int64(len(stored)))], cache.Block, how)
+	}
+}
+
+// keepBlocks caches the sound blocks of a read that began at offset.
+func (r *Reader) keepBlocks(blocks []Block, data []byte, offset int64, how cache.Admission) {
+	for _, b := range blocks {
+		if stored, err := r.unseal(b, data[b.start-offset:b.end-offset]); err == nil {
+			r.keepBlock(b, stored, how)
+		}
+	}
+}
+
+func (r *Reader) proven(b Block) bool {
+	key := pieceKey(b.start)
+	return r.cachedBlocks.Load() && r.env.Cache.Proven(r.owner, key[:])
+}
+
+func (r *Reader) forget(at extent) {
+	for ; at.size() > wire.ChecksumBytes; at.start += r.pieceBytes() {
+		key := pieceKey(at.start)
+		r.env.Cache.Delete(r.owner, key[:])
+	}
+}

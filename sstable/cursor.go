@@ -1,0 +1,121 @@
+package sstable
+
+import (
+	"bytes"
+	"context"
+	"sort"
+
+	"github.com/sluice/sluice/internal/keys"
+)
+
+// Cursor is a keys.Cursor over one table at a time. It may yield entries beyond
+// its Plan's bounds, but reads no block that lies wholly outside them.
+type Cursor struct {
+	fetcher
+	dir   keys.Direction
+	block Block
+	entries
+	i        int
+	expanded []byte
+	err      error
+}
+
+// Reset readies c for a new scan, and keeps its memory.
+func (c *Cursor) Reset(ctx context.Context, plan Plan) {
+	c.close()
+	c.ctx, c.plan, c.err = ctx, plan, nil
+	c.Restart()
+}
+
+// Close ends any read in flight, and releases the buffers.
+func (c *Cursor) Close() {
+	c.close()
+	clear(c.list[:cap(c.list)])
+}
+
+// Open turns c to a table. Its reads stay as large as they have grown.
+func (c *Cursor) Open(r *Reader) { c.reader = r }
+
+// Prepare starts the read that Seek will need, if any, so that several cursors wait together.
+func (c *Cursor) Prepare(key []byte, dir keys.Direction) {
+	if b, err := c.locate(key, dir); err == nil && !c.held.holds(c.reader, b) && !c.reader.Cached(b) {
+		c.startAhead(b.position, dir, b.entries)
+	}
+}
+
+// Seek implements keys.Cursor.
+func (c *Cursor) Seek(key []byte, dir keys.Direction) *keys.Entry {
+	c.dir = dir
+	var b Block
+	if b, c.err = c.locate(key, dir); c.err != nil || !c.load(b, b.entries) {
+		return nil
+	}
+	c.i = sort.Search(len(c.list), func(i int) bool { return bytes.Compare(c.list[i].Key, key) >= 0 })
+	if dir == keys.Forward {
+		c.i--
+	} else if len(key) == 0 {
+		c.i = len(c.list)
+	}
+	return c.Step()
+}
+
+func (c *Cursor) locate(key []byte, dir keys.Direction) (Block, error) {
+	sections, err := c.reader.sections(c.ctx)
+	if err != nil {
+		return Block{}, err
+	}
+	if dir == keys.Backward && len(key) == 0 {
+		key = c.reader.meta.Span.End
+	}
+	return c.reader.blockFor(c.ctx, sections, sections.search(key), key)
+}
+
+// Step implements keys.Cursor.
+func (c *Cursor) Step() *keys.Entry {
+	if c.dir == keys.Forward {
+		c.i++
+	} else {
+		c.i--
+	}
+	if c.i < 0 || c.i >= len(c.list) {
+		c.blocks, c.err = c.reader.following(c.ctx, c.blocks[:0], c.block.after(c.dir), c.dir, c.plan.Bounds, reach{})
+		if c.err != nil || len(c.blocks) == 0 || !c.load(c.blocks[0], 0) {
+			return nil
+		}
+		if c.i = 0; c.dir == keys.Backward {
+			c.i = len(c.list) - 1
+		}
+	}
+	c.wanted--
+	return &c.list[c.i]
+}
+
+// Err implements keys.Cursor.
+func (c *Cursor) Err() error { return c.err }
+
+// Bytes returns the memory that c keeps between uses.
+func (c *Cursor) Bytes() int { return cap(c.stored) + cap(c.expanded) }
+
+// Hot reports whether readers had made the current block worth caching.
+func (c *Cursor) Hot() bool { return c.hot }
+
+// load decodes b, of whose entries the caller may pass over as many as skip.
+func (c *Cursor) load(b Block, skip int) bool {
+	c.block = b
+	stored, hit, err := c.fetch(b, c.dir, skip)
+	if err == nil {
+		stored, err = c.reader.expand(b, stored, &c.expanded, hit && c.short())
+	}
+	if err == nil && !c.decode(stored, c.reader.meta.SeqBase) {
+		err = c.reader.damage(b.extent, "malformed block")
+	}
+	c.err = err
+	return err == nil
+}
+
+func (p position) after(dir keys.Direction) position {
+	if dir == keys.Backward {
+		return position{p.section, p.block - 1}
+	}
+	return position{p.section, p.block + 1}
+}

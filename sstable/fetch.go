@@ -1,0 +1,167 @@
+package sstable
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/cache"
+	"github.com/sluice/sluice/internal/keys"
+)
+
+const (
+	// shortScanBytes is how far a scan counts as short. Past it, a scan neither
+	// fills the cache nor keeps anything there.
+	shortScanBytes = 256 << 10
+	// residentReadBytes brings a small run into memory in few operations.
+	residentReadBytes = 64 << 10
+	readGrowth        = 4
+)
+
+// Plan tells a Cursor what is known of a scan, so that it can size its reads.
+type Plan struct {
+	Bounds    keys.Span
+	Entries   int  // how many are expected from this cursor; 0 if unknown
+	Resident  bool // every scan touches this small run: keep it in memory
+	Extra     bool // a merge would spare scans this run: charge their reads to the table's Toll
+	Bulk      bool // a merge or a check: full-sized reads from the device, past the cache
+	ReadAhead bool // once reads are full-sized, keep the next one in flight
+}
+
+// fetcher gets a cursor its blocks, from the cache or in reads that grow with the scan.
+type fetcher struct {
+	ctx    context.Context
+	plan   Plan
+	reader *Reader
+
+	wanted    int // entries still expected
+	nextBytes int // the least size of the next read
+	passed    int // bytes since Restart
+	hot       bool
+
+	held   window
+	ahead  *readAhead
+	stored []byte
+	blocks []Block
+}
+
+type readAhead struct {
+	window
+	blocks []Block
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+// Restart forgets how far the scan has come, as when its user seeks elsewhere.
+func (f *fetcher) Restart() {
+	f.wanted, f.nextBytes, f.passed = f.plan.Entries, 0, 0
+	if f.plan.Bulk {
+		f.nextBytes = maxReadBytes
+	} else if f.plan.Resident {
+		f.nextBytes = residentReadBytes
+	}
+}
+
+func (f *fetcher) close() {
+	f.dropAhead()
+	f.held.release()
+	f.reader, f.ctx = nil, nil
+}
+
+func (f *fetcher) short() bool {
+	return !f.plan.Bulk && f.passed < shortScanBytes
+}
+
+// fetch returns b as stored, and whether it came from the cache.
+func (f *fetcher) fetch(b Block, dir keys.Direction, skip int) (stored []byte, hit bool, err error) {
+	r := f.reader
+	f.hot = f.plan.Bulk && r.proven(b)
+	switch {
+	case f.held.holds(r, b):
+	case f.ahead != nil && f.ahead.holds(r, b):
+		<-f.ahead.done
+		f.ahead.cancel()
+		w, blocks := f.ahead.window, f.ahead.blocks
+		f.ahead = nil
+		f.hold(w, blocks, dir)
+	case !f.plan.Bulk && r.cachedBlock(b, f.short(), &f.stored):
+		r.env.BlockHits.Add(1)
+		f.passed += b.size()
+		return f.stored, true, nil
+	default:
+		f.dropAhead()
+		var w window
+		if w, f.blocks, err = f.planRead(f.blocks[:0], b.position, dir, skip); err != nil {
+			return nil, false, err
+		}
+		if len(f.blocks) == 0 { // a seek outside the bounds
+			w, f.blocks = window{reader: r, extent: b.extent}, append(f.blocks, b)
+		}
+		w.fill(f.ctx)
+		f.hold(w, f.blocks, dir)
+	}
+	f.passed += b.size()
+	stored, err = f.held.block(b)
+	return stored, false, err
+}
+
+// planRead chooses the blocks for a read that starts at a position.
+func (f *fetcher) planRead(blocks []Block, at position, dir keys.Direction, skip int) (window, []Block, error) {
+	want := reach{entries: f.wanted + skip, bytes: f.nextBytes, maxBytes: maxReadBytes}
+	if f.wanted <= 0 {
+		want.bytes = max(want.bytes, min(f.passed, maxReadBytes))
+	}
+	blocks, err := f.reader.following(f.ctx, blocks, at, dir, f.plan.Bounds, want)
+	if err != nil || len(blocks) == 0 {
+		return window{}, nil, err
+	}
+	first, last := blocks[0], blocks[len(blocks)-1]
+	return window{reader: f.reader, extent: extent{min(first.start, last.start), max(first.end, last.end)}}, blocks, nil
+}
+
+// hold takes over a finished read, caches it, and looks ahead.
+func (f *fetcher) hold(w window, blocks []Block, dir keys.Direction) {
+	f.held.release()
+	if f.held = w; w.err != nil {
+		return
+	}
+	switch r := f.reader; {
+	case f.short() && f.plan.Resident:
+		r.keepBlocks(blocks, w.buf.Bytes, w.start, cache.Main)
+	case f.short():
+		r.keepBlocks(blocks, w.buf.Bytes, w.start, cache.Probation)
+	case !f.plan.Bulk && r.env.Cache.HasRoom():
+		r.keepBlocks(blocks, w.buf.Bytes, w.start, cache.Passing)
+	}
+	if f.short() && f.plan.Extra {
+		f.reader.Toll.Add(1)
+	}
+	streaming := f.nextBytes == maxReadBytes && !f.short()
+	f.nextBytes = min(max(f.nextBytes, w.size()*readGrowth), maxReadBytes)
+	if streaming && f.plan.ReadAhead {
+		f.startAhead(blocks[len(blocks)-1].after(dir), dir, 0)
+	}
+}
+
+// startAhead begins a read without waiting for it. An error shows when its blocks are needed.
+func (f *fetcher) startAhead(at position, dir keys.Direction, skip int) {
+	f.dropAhead()
+	w, blocks, _ := f.planRead(nil, at, dir, skip)
+	if len(blocks) == 0 {
+		return
+	}
+	ctx, cancel := context.WithCancel(f.ctx)
+	ahead := &readAhead{w, blocks, cancel, make(chan struct{})}
+	f.ahead = ahead
+	go func() {
+		defer close(ahead.done)
+		ahead.fill(ctx)
+	}()
+}
+
+func (f *fetcher) dropAhead() {
+	if f.ahead != nil {
+		f.ahead.cancel()
+		<-f.ahead.done
+		f.ahead.release()
+		f.ahead = nil
+	}
+}

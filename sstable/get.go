@@ -1,0 +1,162 @@
+package sstable
+
+import (
+	"context"
+
+	"github.com/sluice/sluice/cache"
+	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/vfs"
+)
+
+const (
+	// freeReadBytes is about what a volume's bandwidth allows for each of its operations.
+	freeReadBytes = 32 << 10
+	// maxReadBytes still fits one request once it is widened to whole sectors.
+	maxReadBytes = vfs.MaxRequestBytes - 2*vfs.SectorBytes
+)
+
+// Scratch is memory that a series of point reads reuses.
+type Scratch struct {
+	stored, expanded []byte
+	blocks           []Block
+	held             window
+}
+
+// Release ends the life of the last entry found.
+func (s *Scratch) Release() { s.held.release() }
+
+// Bytes returns the memory that s keeps between uses.
+func (s *Scratch) Bytes() int { return cap(s.stored) + cap(s.expanded) }
+
+// Locate returns the block that would hold key, or false if the filter rules it
+// out. It does no I/O while the table's pages are cached.
+func (r *Reader) Locate(ctx context.Context, key []byte, h KeyHash) (b Block, maybe bool, err error) {
+	sections, err := r.sections(ctx)
+	if err != nil {
+		return b, false, err
+	}
+	i := sections.search(key)
+	err = r.viewPage(ctx, &sections[i], sections[i].filter, func(page []byte) { maybe = filter(page).mayHold(h) })
+	if err != nil || !maybe {
+		return b, false, err
+	}
+	b, err = r.blockFor(ctx, sections, i, key)
+	return b, err == nil, err
+}
+
+// MayHold asks the filter about key, if that needs no read beyond the summary.
+func (r *Reader) MayHold(ctx context.Context, key []byte, h KeyHash) (maybe, known bool) {
+	sections, err := r.sections(ctx)
+	if err != nil {
+		return false, false
+	}
+	known = r.viewCached(sections[sections.search(key)].filter, false, func(page []byte) { maybe = filter(page).mayHold(h) })
+	return maybe, known
+}
+
+// Joins reports whether one read should cover the blocks from first to last, and next too.
+func Joins(first, last, next Block) bool {
+	return next == last || next.start-last.end <= freeReadBytes && next.end-first.start <= maxReadBytes
+}
+
+// Cached reports whether b can probably be had without I/O.
+func (r *Reader) Cached(b Block) bool { return r.viewCached(b.extent, false, nil) }
+
+// Hold reads the blocks from first to last into s, unless it has them, for calls of Find.
+func (r *Reader) Hold(ctx context.Context, first, last Block, s *Scratch) error {
+	if s.held.holds(r, first) && s.held.holds(r, last) {
+		return s.held.err
+	}
+	s.held.release()
+	s.held = window{reader: r, extent: extent{first.start, last.end}}
+	s.held.fill(ctx)
+	return s.held.err
+}
+
+// Find returns key's newest version in b that is no later than seq. The entry is
+// valid until s is next used. It makes at most one read.
+func (r *Reader) Find(ctx context.Context, b Block, key []byte, seq keys.Seq, s *Scratch) (keys.Entry, bool, error) {
+	stored, hit, err := r.pointBlock(ctx, b, s)
+	if err != nil {
+		return keys.Entry{}, false, err
+	}
+	block, err := r.expand(b, stored, &s.expanded, hit)
+	if err != nil {
+		return keys.Entry{}, false, err
+	}
+	e, found, ok := findEntry(block, key, seq, r.meta.SeqBase)
+	if !ok {
+		return e, false, r.damage(b.extent, "malformed block")
+	}
+	return e, found, nil
+}
+
+func (r *Reader) pointBlock(ctx context.Context, b Block, s *Scratch) (stored []byte, hit bool, err error) {
+	if s.held.holds(r, b) {
+		stored, err = s.held.block(b)
+		return stored, false, err
+	}
+	// The record cache keeps what was wanted, so a block earns nothing here unless
+	// its one value is too large for that.
+	large := int64(b.size()) > r.pieceBytes()
+	hit = r.cachedBlock(b, large, &s.stored)
+	if !hit {
+		if other := r.claim(b); other == nil {
+			defer r.unclaim(b)
+		} else {
+			select {
+			case <-other:
+			case <-ctx.Done():
+				return nil, false, ctx.Err()
+			}
+			hit = r.cachedBlock(b, large, &s.stored)
+		}
+	}
+	if hit {
+		r.env.BlockHits.Add(1)
+		return s.stored, true, nil
+	}
+
+	s.blocks = append(s.blocks[:0], b)
+	if r.env.Cache.HasRoom() { // fill a cold cache with bandwidth that would go unused
+		s.blocks, err = r.following(ctx, s.blocks[:0], b.position, keys.Forward, keys.Span{}, reach{bytes: freeReadBytes, maxBytes: freeReadBytes})
+		if err != nil {
+			return nil, false, err
+		}
+	}
+	if err := r.Hold(ctx, b, s.blocks[len(s.blocks)-1], s); err != nil {
+		return nil, false, err
+	}
+	how := cache.Passing
+	if large {
+		how = cache.Probation
+	}
+	r.keepBlocks(s.blocks, s.held.buf.Bytes, b.start, how)
+	stored, err = s.held.block(b)
+	return stored, false, err
+}
+
+// claim lets concurrent misses on a block share one read. It returns nil if the
+// caller is first, and must unclaim; or else a channel that closes when the first is done.
+func (r *Reader) claim(b Block) <-chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	done, busy := r.reading[b.start]
+	if busy && done == nil {
+		done = make(chan struct{})
+	}
+	if r.reading == nil {
+		r.reading = map[int64]chan struct{}{}
+	}
+	r.reading[b.start] = done
+	return done
+}
+
+func (r *Reader) unclaim(b Block) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if done := r.reading[b.start]; done != nil {
+		close(done)
+	}
+	delete(r.reading, b.start)
+}

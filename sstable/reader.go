@@ -1,0 +1,169 @@
+package sstable
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sluice/sluice/cache"
+	"github.com/sluice/sluice/internal/arena"
+	"github.com/sluice/sluice/internal/codec"
+	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/wire"
+	"github.com/sluice/sluice/vfs"
+)
+
+// File is a table's bytes.
+type File interface {
+	Name() string
+	ReadRange(ctx context.Context, offset int64, n int) (*vfs.Buffer, error)
+}
+
+// Env is what the tables of a store share.
+type Env struct {
+	Arena   *arena.Arena
+	Cache   *cache.Cache
+	Decoded *cache.Decoded
+	Codec   *codec.Codec
+
+	BlockHits, BlockMisses atomic.Int64
+}
+
+// Reader reads one table. It is safe for concurrent use.
+type Reader struct {
+	env   *Env
+	meta  *Meta
+	file  File
+	owner cache.Owner
+
+	// Toll is what readers have paid, in device operations, that a merge would have saved.
+	Toll atomic.Int64
+
+	summary      atomic.Pointer[summary]
+	loading      chan struct{}
+	cachedBlocks atomic.Bool
+
+	mu      sync.Mutex
+	reading map[int64]chan struct{} // point reads at the device, by offset
+}
+
+// NewReader returns a reader, without any I/O. It keeps meta.
+func NewReader(env *Env, meta *Meta, file File) *Reader {
+	return &Reader{env: env, meta: meta, file: file, owner: env.Cache.NewOwner(), loading: make(chan struct{}, 1)}
+}
+
+// Close frees the memory that holds parts of the table.
+func (r *Reader) Close() {
+	s := r.summary.Swap(nil)
+	if s == nil {
+		return
+	}
+	var blocks []Block
+	for i := range *s {
+		sec := &(*s)[i]
+		if blocks = blocks[:0]; r.cachedBlocks.Load() {
+			r.viewCached(sec.index, false, func(page []byte) {
+				for b := range indexPage(page).count() {
+					blocks = append(blocks, indexPage(page).block(sec, position{i, b}))
+				}
+			})
+		}
+		for _, b := range append(blocks, Block{extent: sec.index}, Block{extent: sec.filter}) {
+			r.forget(b.extent)
+		}
+	}
+	r.env.Arena.Reserve(-s.heapBytes())
+}
+
+// OffsetOf returns how many bytes of the table lie before key's block.
+func (r *Reader) OffsetOf(ctx context.Context, key []byte) (int64, error) {
+	sections, err := r.sections(ctx)
+	if err != nil {
+		return 0, err
+	}
+	b, err := r.blockFor(ctx, sections, sections.search(key), key)
+	return b.start, err
+}
+
+func (r *Reader) blockFor(ctx context.Context, sections summary, i int, key []byte) (b Block, err error) {
+	err = r.viewPage(ctx, &sections[i], sections[i].index, func(page []byte) {
+		b = indexPage(page).block(&sections[i], position{i, indexPage(page).search(key)})
+	})
+	return b, err
+}
+
+// viewPage calls view with one of a section's pages, read from the device if need be.
+func (r *Reader) viewPage(ctx context.Context, s *section, at extent, view func(page []byte)) error {
+	if r.viewCached(at, true, view) {
+		return nil
+	}
+	buf, err := read(ctx, r.file, at)
+	if err != nil {
+		return err
+	}
+	defer buf.Release()
+	page, err := r.keepPage(s, at, buf.Bytes)
+	if err == nil {
+		view(page)
+	}
+	return err
+}
+
+func (r *Reader) keepPage(s *section, at extent, sealed []byte) ([]byte, error) {
+	page, ok := wire.Unseal(sealed, r.meta.salt(at.start))
+	if !ok || at == s.index && !indexPage(page).valid(s.data) || at == s.filter && !filter(page).valid() {
+		return nil, r.damage(at, "index or filter page is damaged")
+	}
+	key := pieceKey(at.start)
+	r.env.Cache.Set(r.owner, key[:], page, cache.Index, cache.Main)
+	return page, nil
+}
+
+// unseal checks a data block as read from the device.
+func (r *Reader) unseal(b Block, sealed []byte) ([]byte, error) {
+	stored, ok := wire.Unseal(sealed, r.meta.salt(b.start))
+	if !ok {
+		return nil, r.damage(b.extent, "block checksum mismatch")
+	}
+	return stored, nil
+}
+
+// expand returns the entries of a stored block. They are in *buf, unless the
+// block is not compressed or is hot enough to share with other readers.
+func (r *Reader) expand(b Block, stored []byte, buf *[]byte, share bool) ([]byte, error) {
+	body, kind := stored[:len(stored)-1], keys.Kind(stored[len(stored)-1])
+	if kind == keys.Raw {
+		return body, nil
+	}
+	if share {
+		if block := r.env.Decoded.Get(r.owner, uint32(b.start)); block != nil {
+			return block, nil
+		}
+	}
+	block, err := r.env.Codec.Decompress((*buf)[:0], body, kind)
+	if err != nil {
+		return nil, r.damage(b.extent, err.Error())
+	}
+	if *buf = block; share {
+		r.env.Decoded.Offer(r.owner, uint32(b.start), block)
+	}
+	return block, nil
+}
+
+func (r *Reader) damage(at extent, detail string) error {
+	return &wire.Damage{File: r.file.Name(), Offset: at.start, Detail: detail}
+}
+
+func read(ctx context.Context, file File, at extent) (*vfs.Buffer, error) {
+	buf, err := file.ReadRange(ctx, at.start, at.size())
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, &wire.Damage{File: file.Name(), Offset: at.start, Detail: "table is cut short"}
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, &wire.Damage{File: file.Name(), Detail: "table is missing"}
+	}
+	return buf, err
+}

@@ -1,0 +1,138 @@
+package sstable
+
+import (
+	"bytes"
+	"context"
+	"sort"
+	"unsafe"
+
+	"github.com/sluice/sluice/cache"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// section locates a run of blocks and their two pages.
+type section struct {
+	last                []byte // its last block's separator
+	data, index, filter extent
+}
+
+// summary is a table's sections. It stays on the heap from the table's first use.
+type summary []section
+
+// search returns the first section that may hold key or a later one, or else the last.
+func (s summary) search(key []byte) int {
+	return sort.Search(len(s)-1, func(i int) bool { return bytes.Compare(s[i].last, key) >= 0 })
+}
+
+func (s summary) heapBytes() (n int64) {
+	for i := range s {
+		n += int64(unsafe.Sizeof(s[i])) + int64(len(s[i].last))
+	}
+	return 2 * n // the collector's share
+}
+
+func (s summary) append(b []byte) []byte {
+	b = wire.AppendInts(b, len(s))
+	for _, sec := range s {
+		b = wire.AppendInts(wire.AppendBytes(b, sec.last), sec.data.size(), sec.index.size(), sec.filter.size())
+	}
+	return b
+}
+
+// decodeTail reads the bytes from a table's summary to its end, given what the footer should say.
+func decodeTail(name string, tail []byte, want *Meta) (own Meta, books [][]byte, sections summary, err error) {
+	footer, err := decodeFooter(name, tail[len(tail)-footerBytes:], want.Bytes)
+	if err != nil {
+		return own, nil, nil, err
+	}
+	if footer.ID != want.ID {
+		return own, nil, nil, &wire.Damage{File: name, Offset: want.Bytes - footerBytes, Detail: "not the table that the manifest names"}
+	}
+	body, ok := wire.Unseal(tail[:len(tail)-footerBytes], want.salt(want.SummaryOffset))
+	d := wire.Decoder{Rest: body}
+	own, books = DecodeMeta(&d), d.List()
+	own.ID, own.Bytes, own.IndexOffset, own.SummaryOffset = want.ID, want.Bytes, want.IndexOffset, want.SummaryOffset
+	dataEnd, pagesEnd := int64(0), want.IndexOffset
+	next := func(end *int64) extent {
+		start := *end
+		*end += min(d.Int(), maxTableBytes)
+		return extent{start, *end}
+	}
+	for range d.Items() {
+		sections = append(sections, section{bytes.Clone(d.Bytes()), next(&dataEnd), next(&pagesEnd), next(&pagesEnd)})
+	}
+	if !ok || d.Failed || len(sections) == 0 || dataEnd != want.IndexOffset || pagesEnd != want.SummaryOffset {
+		return own, nil, nil, &wire.Damage{File: name, Offset: want.SummaryOffset, Detail: "table summary is damaged"}
+	}
+	return own, books, sections, nil
+}
+
+// Describe reads a table's own account of itself and of its store's code books,
+// for when the manifest is lost.
+func Describe(ctx context.Context, file File, size int64) (Meta, [][]byte, error) {
+	if size < footerBytes {
+		return Meta{}, nil, &wire.Damage{File: file.Name(), Detail: "table is too short"}
+	}
+	footer, err := read(ctx, file, extent{size - footerBytes, size})
+	if err != nil {
+		return Meta{}, nil, err
+	}
+	located, err := decodeFooter(file.Name(), footer.Bytes, size)
+	if err != nil {
+		return Meta{}, nil, err
+	}
+	tail, err := read(ctx, file, extent{located.SummaryOffset, size})
+	if err != nil {
+		return Meta{}, nil, err
+	}
+	meta, books, _, err := decodeTail(file.Name(), tail.Bytes, &located)
+	return meta, books, err
+}
+
+// sections returns the summary. Its first call reads it, along with every page
+// while pages fit in memory: one large read in place of many small ones.
+func (r *Reader) sections(ctx context.Context) (summary, error) {
+	if s := r.summary.Load(); s != nil {
+		return *s, nil
+	}
+	select {
+	case r.loading <- struct{}{}:
+		defer func() { <-r.loading }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if s := r.summary.Load(); s != nil {
+		return *s, nil
+	}
+	from, withPages := r.meta.SummaryOffset, r.pagesFit()
+	if withPages {
+		from = r.meta.IndexOffset
+	}
+	buf, err := read(ctx, r.file, extent{from, r.meta.Bytes})
+	if err != nil {
+		return nil, err
+	}
+	defer buf.Release()
+	_, _, sections, err := decodeTail(r.file.Name(), buf.Bytes[r.meta.SummaryOffset-from:], r.meta)
+	if err != nil {
+		return nil, err
+	}
+	r.adopt(sections, buf.Bytes[:r.meta.SummaryOffset-from])
+	return sections, nil
+}
+
+func (r *Reader) pagesFit() bool {
+	return r.env.Cache.Bytes(cache.Index)+r.meta.SummaryOffset-r.meta.IndexOffset < r.env.Cache.Limit()/2
+}
+
+// adopt keeps the summary, and caches the pages if they are given.
+func (r *Reader) adopt(sections summary, pages []byte) {
+	r.env.Arena.Reserve(sections.heapBytes())
+	for i := 0; i < len(sections) && len(pages) > 0; i++ {
+		s := &sections[i]
+		for _, at := range []extent{s.index, s.filter} {
+			_, _ = r.keepPage(s, at, pages[at.start-r.meta.IndexOffset:][:at.size()]) // damage shows when the page is needed
+		}
+	}
+	r.summary.Store(&sections)
+}

@@ -1,0 +1,61 @@
+package sstable
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/sluice/sluice/internal/keys"
+)
+
+const (
+	maxProbes           = 256
+	metaSamples         = 8
+	maxSampleBytes      = 128
+	deadlineSampleBytes = 4 << 10
+)
+
+// survey gathers what a table's Meta says of its entries.
+type survey struct {
+	keys   [][]byte // every stride'th
+	stride int64
+
+	bytes         int64 // before block compression
+	expiringBytes int64
+	deadlines     []int64
+}
+
+func (s *survey) add(m *Meta, e *keys.Entry, size int) {
+	if s.stride = max(s.stride, 1); m.Entries&(s.stride-1) == 0 {
+		if len(s.keys) == maxProbes {
+			for i := range maxProbes / 2 {
+				s.keys[i] = s.keys[2*i]
+			}
+			s.keys, s.stride = s.keys[:maxProbes/2], 2*s.stride
+		}
+		s.keys = append(s.keys, bytes.Clone(e.Key))
+	}
+	m.Entries++
+	m.MinSeq, m.MaxSeq = min(m.MinSeq, e.Seq), max(m.MaxSeq, e.Seq)
+	s.bytes += int64(size)
+	if deadline := e.Payload.Deadline(); deadline != 0 {
+		s.expiringBytes += int64(size)
+		for int64(len(s.deadlines))*deadlineSampleBytes < s.expiringBytes {
+			s.deadlines = append(s.deadlines, deadline)
+		}
+	}
+}
+
+func (s *survey) finish(m *Meta) {
+	for i := range metaSamples {
+		key := s.keys[(2*i+1)*len(s.keys)/(2*metaSamples)]
+		m.Samples = append(m.Samples, bytes.Clone(key[:min(len(key), maxSampleBytes)]))
+	}
+	if len(s.deadlines) == 0 {
+		return
+	}
+	m.ExpiringBytes = int64(float64(m.SummaryOffset) * float64(s.expiringBytes) / float64(s.bytes))
+	slices.Sort(s.deadlines)
+	for i := range m.Deadlines {
+		m.Deadlines[i] = s.deadlines[((i+1)*len(s.deadlines)-1)/len(m.Deadlines)]
+	}
+}

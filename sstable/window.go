@@ -1,0 +1,92 @@
+package sstable
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/vfs"
+)
+
+// window is neighbouring blocks, fetched by one read.
+type window struct {
+	reader *Reader
+	extent
+	buf *vfs.Buffer
+	err error
+}
+
+func (w *window) fill(ctx context.Context) {
+	w.reader.env.BlockMisses.Add(1)
+	w.buf, w.err = read(ctx, w.reader.file, w.extent)
+}
+
+func (w *window) holds(r *Reader, b Block) bool {
+	return w.reader == r && w.start <= b.start && b.end <= w.end
+}
+
+func (w *window) block(b Block) ([]byte, error) {
+	if w.err != nil {
+		return nil, w.err
+	}
+	return w.reader.unseal(b, w.buf.Bytes[b.start-w.start:b.end-w.start])
+}
+
+func (w *window) release() {
+	if w.buf != nil {
+		w.buf.Release()
+	}
+	*w = window{}
+}
+
+// reach says how far a read should go: over at least this many entries and bytes,
+// but no further than maxBytes unless its first block does.
+type reach struct{ entries, bytes, maxBytes int }
+
+// following appends the blocks from a position on, as far as reach and bounds
+// allow. The position may lie one past either end of its section.
+func (r *Reader) following(ctx context.Context, blocks []Block, at position, dir keys.Direction, bounds keys.Span, want reach) ([]Block, error) {
+	sections, err := r.sections(ctx)
+	step := 1
+	if dir == keys.Backward {
+		step = -1
+	}
+	size, entries, done := 0, 0, false
+	for ; err == nil && !done && at.section >= 0 && at.section < len(sections); at = (position{at.section + step, firstBlock(dir)}) {
+		s := &sections[at.section]
+		err = r.viewPage(ctx, s, s.index, func(b []byte) {
+			page := indexPage(b)
+			if at.block == lastBlock {
+				at.block = page.count() - 1
+			}
+			for ; !done && at.block >= 0 && at.block < page.count(); at.block += step {
+				next := page.block(s, at)
+				if done = size > 0 && size+next.size() > want.maxBytes || outside(page, at, dir, bounds); done {
+					break
+				}
+				blocks, size, entries = append(blocks, next), size+next.size(), entries+next.entries
+				done = size >= want.bytes && entries >= want.entries ||
+					dir == keys.Forward && !keys.Before(page.separator(at.block), bounds.End)
+			}
+		})
+	}
+	return blocks, err
+}
+
+// lastBlock stands for the last block of a section whose page has not been seen yet.
+const lastBlock = -2
+
+func firstBlock(dir keys.Direction) int {
+	if dir == keys.Backward {
+		return lastBlock
+	}
+	return 0
+}
+
+// outside reports whether a block, and so every later one in this direction, lies beyond bounds.
+func outside(page indexPage, at position, dir keys.Direction, bounds keys.Span) bool {
+	if dir == keys.Backward {
+		return bytes.Compare(page.separator(at.block), bounds.Start) < 0
+	}
+	return at.block > 0 && !keys.Before(page.separator(at.block-1), bounds.End)
+}
