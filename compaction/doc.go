@@ -1,0 +1,16 @@
+// Package compaction decides what to merge and what a merge keeps. It is pure: it
+// has no files, locks or clock. It is not a stable API.
+//
+// The tree is levels of disjoint tables, level 0 the oldest. A flush goes on top, and
+// every table sinks, without being rewritten, until it rests on one that it overlaps.
+// Fences divide the keys into about eight slices, and no new table crosses one, so a
+// slice can be merged without touching the rest.
+//
+// A point read gains nothing from a merge, so merges are chosen by what they buy:
+//
+//  1. Bounds. From 24 runs, or garbage of half the live data, merges must run, and
+//     Debt slows writers so that neither passes MaxRuns or MaxGarbage.
+//  2. Tolls. Once scans have paid as many operations as a merge would cost, it runs.
+//  3. Spare bandwidth. While writers leave it idle, runs are merged until each is
+//     a twelfth of the one below, and tables that are a quarter garbage are rewritten.
+package compaction

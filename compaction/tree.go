@@ -1,0 +1,130 @@
+package compaction
+
+import (
+	"sort"
+
+	"github.com/sluice/sluice/internal/keys"
+)
+
+// Tree describes a store's tables and circumstances.
+type Tree struct {
+	Levels  [][]*Table // oldest first
+	Fences  [][]byte
+	Running []*Plan
+
+	FreeBytes       int64 // that a merge may fill
+	Cramped         bool  // writes are being refused for lack of space
+	Spare           bool  // writers are leaving the bandwidth idle
+	GarbageFloor    int64 // garbage up to this much is never urgent
+	SmallTableBytes int64 // neighbours under this size are worth joining
+}
+
+// Table describes a table.
+type Table struct {
+	Num   uint64
+	Span  keys.Span
+	Bytes int64
+
+	DeadBytes   int64 // freed by rewriting it
+	ShadowBytes int64 // freed by merging it with all that lies below
+	Toll        int64 // operations that readers would have saved by a merge
+}
+
+// Plan is a merge of tables from the levels Low to High into level Low.
+type Plan struct {
+	Inputs    [][]*Table // of each level that has any, newest first
+	Span      keys.Span
+	Low, High int
+	Bottom    bool // nothing lies below Span
+	Bytes     int64
+
+	garbage, shadows, toll int64
+	largest                int64 // the bytes of the largest level
+}
+
+// Slices returns the spans between fences.
+func Slices(fences [][]byte) []keys.Span {
+	spans := make([]keys.Span, len(fences)+1)
+	for i, fence := range fences {
+		spans[i].End, spans[i+1].Start = fence, fence
+	}
+	return spans
+}
+
+// overlapping returns where, in a sorted level, the tables that overlap span are.
+func overlapping[T any](level []T, spanOf func(T) keys.Span, span keys.Span) (from, to int) {
+	from = sort.Search(len(level), func(i int) bool { return keys.Before(span.Start, spanOf(level[i]).End) })
+	return from, from + sort.Search(len(level)-from, func(i int) bool { return !keys.Before(spanOf(level[from+i]).Start, span.End) })
+}
+
+func (t *Tree) overlapping(level int, span keys.Span) []*Table {
+	from, to := overlapping(t.Levels[level], func(t *Table) keys.Span { return t.Span }, span)
+	return t.Levels[level][from:to]
+}
+
+// depth counts the levels that overlap span.
+func (t *Tree) depth(span keys.Span) (n int) {
+	for level := range t.Levels {
+		if len(t.overlapping(level, span)) > 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// LargestSlice returns the bytes of the fullest slice: the most that one merge usually writes.
+func (t *Tree) LargestSlice() (largest int64) {
+	for _, slice := range Slices(t.Fences) {
+		var bytes int64
+		for level := range t.Levels {
+			for _, table := range t.overlapping(level, slice) {
+				bytes += table.Bytes
+			}
+		}
+		largest = max(largest, bytes)
+	}
+	return largest
+}
+
+// plans returns the merges that start with seed, tables of one level, and take in
+// one more level each. Whatever lies under a chosen table is chosen too, so no
+// version ever sinks past an older one. It stops at tables that are being merged.
+func (t *Tree) plans(level int, seed []*Table) (plans []Plan) {
+	p := Plan{Span: seed[0].Span, High: level}
+	for tables := seed; ; tables = t.overlapping(level, p.Span) {
+		if len(tables) > 0 {
+			if p.add(level, tables); t.conflicts(&p) {
+				return plans
+			}
+			plans = append(plans, p)
+		}
+		if level--; level < 0 {
+			break
+		}
+	}
+	bottom := &plans[len(plans)-1]
+	bottom.Bottom, bottom.garbage = true, min(bottom.garbage+bottom.shadows, bottom.Bytes)
+	return plans
+}
+
+func (p *Plan) add(level int, tables []*Table) {
+	var bytes int64
+	for _, t := range tables {
+		bytes += t.Bytes
+		p.garbage, p.shadows, p.toll = p.garbage+t.DeadBytes, p.shadows+t.ShadowBytes, p.toll+t.Toll
+	}
+	p.Inputs, p.Low, p.Bytes, p.largest = append(p.Inputs, tables), level, p.Bytes+bytes, max(p.largest, bytes)
+	p.Span = p.Span.Union(tables[0].Span).Union(tables[len(tables)-1].Span)
+}
+
+func (t *Tree) conflicts(p *Plan) bool {
+	for _, other := range t.Running {
+		if p.Low <= other.High && other.Low <= p.High && p.Span.Overlaps(other.Span) {
+			return true
+		}
+	}
+	return false
+}
+
+// cost is the bytes that p reads and writes.
+func (p *Plan) cost() float64 { return float64(2*p.Bytes - p.garbage) }

@@ -1,0 +1,113 @@
+package db
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"time"
+
+	"github.com/sluice/sluice/internal/batch"
+	"github.com/sluice/sluice/internal/keys"
+)
+
+// Batch is a list of writes that Apply makes all at once; later ones override earlier.
+// The zero Batch is ready. It copies what it is given, and Apply reports its first error.
+type Batch struct {
+	writes batch.Batch // with raw values
+	size   int
+	err    error
+}
+
+// Put sets key to value.
+func (b *Batch) Put(key, value []byte) { b.PutUntil(key, value, time.Time{}) }
+
+// PutTTL is PutUntil with a deadline of ttl after this call.
+func (b *Batch) PutTTL(key, value []byte, ttl time.Duration) {
+	b.PutUntil(key, value, time.Now().Add(ttl))
+}
+
+// PutUntil sets key to value until deadline, by the machine's clock; the zero time means
+// for good. The key is then gone, and no older value returns. An idle store starts to
+// free the space within ten seconds of a quarter of a table having expired.
+func (b *Batch) PutUntil(key, value []byte, deadline time.Time) {
+	b.add(key, keys.Raw, deadlineOf(deadline), value, checkRecord(key, value))
+}
+
+// Delete removes key.
+func (b *Batch) Delete(key []byte) { b.add(key, keys.Delete, 0, nil, checkRecord(key, nil)) }
+
+// DeleteRange removes the keys with start <= key < end. An empty end means no upper bound.
+func (b *Batch) DeleteRange(start, end []byte) {
+	b.add(start, keys.DeleteRange, 0, end, checkSpan(start, end))
+}
+
+func (b *Batch) add(key []byte, kind keys.Kind, deadline int64, body []byte, err error) {
+	size := b.size + len(key) + len(body)
+	if b.err = cmp.Or(b.err, err, checkSize("batch", size, MaxBatchBytes)); b.err == nil {
+		var header [keys.MaxHeaderBytes]byte
+		b.writes.Add(key, keys.AppendHeader(header[:0], kind, deadline), body)
+		b.size = size
+	}
+}
+
+// Reset empties the batch, and keeps its memory.
+func (b *Batch) Reset() {
+	b.writes.Reset()
+	b.size, b.err = 0, nil
+}
+
+// Len returns the number of writes.
+func (b *Batch) Len() int { return b.writes.Count }
+
+// Size returns the bytes of the keys, values and range bounds.
+func (b *Batch) Size() int { return b.size }
+
+// OpKind says what an Op does.
+type OpKind int
+
+// The kinds of write.
+const (
+	OpPut OpKind = iota
+	OpDelete
+	OpDeleteRange
+)
+
+// Op is one write of a batch.
+type Op struct {
+	Kind     OpKind
+	Key      []byte    // or the start of a range
+	Value    []byte    // of a put
+	End      []byte    // of a range
+	Deadline time.Time // of a put that expires
+}
+
+// All yields the writes in order. Their slices are the batch's own memory: do not change them.
+func (b *Batch) All() iter.Seq[Op] {
+	return func(yield func(Op) bool) {
+		for key, p := range b.writes.All() {
+			op := Op{Kind: OpDelete, Key: key}
+			switch p.Kind() {
+			case keys.Raw:
+				op.Kind, op.Value, op.Deadline = OpPut, p.Body(), timeOf(p.Deadline())
+			case keys.DeleteRange:
+				op.Kind, op.End = OpDeleteRange, p.Body()
+			}
+			if !yield(op) {
+				return
+			}
+		}
+	}
+}
+
+// deadlineOf clamps t to the years that Unix nanoseconds can name.
+func deadlineOf(t time.Time) int64 {
+	switch {
+	case t.IsZero():
+		return 0
+	case t.After(time.Unix(0, math.MaxInt64)):
+		return math.MaxInt64
+	case t.Before(time.Unix(0, 1)):
+		return 1
+	}
+	return t.UnixNano()
+}

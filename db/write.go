@@ -1,0 +1,108 @@
+package db
+
+import (
+	"context"
+	"sync"
+
+	"github.com/sluice/sluice/internal/batch"
+	"github.com/sluice/sluice/internal/commit"
+	"github.com/sluice/sluice/internal/memtable"
+)
+
+// Writer is the writes of a DB, and of its NoSync form. The caller may reuse its slices
+// and its batch on return. A write that fails was not applied, unless the error is ErrUncertain.
+type Writer interface {
+	Put(ctx context.Context, key, value []byte) error
+	Delete(ctx context.Context, key []byte) error
+	DeleteRange(ctx context.Context, start, end []byte) error
+	Apply(ctx context.Context, b *Batch) error
+	Update(ctx context.Context, fn func(*Txn) error) error
+}
+
+type writer struct {
+	store   *DB
+	durable bool
+}
+
+// Put sets key to value. Like every durable write it costs one operation, which concurrent writers share.
+func (w *writer) Put(ctx context.Context, key, value []byte) error {
+	return w.one(ctx, func(b *Batch) { b.Put(key, value) })
+}
+
+// Delete removes key, whether or not it has a value.
+func (w *writer) Delete(ctx context.Context, key []byte) error {
+	return w.one(ctx, func(b *Batch) { b.Delete(key) })
+}
+
+// DeleteRange removes the keys with start <= key < end; an empty end means no upper bound.
+// It costs what one Delete does, and tables that it covers are dropped unread.
+func (w *writer) DeleteRange(ctx context.Context, start, end []byte) error {
+	return w.one(ctx, func(b *Batch) { b.DeleteRange(start, end) })
+}
+
+// Apply makes all of b's writes, or none. A batch over a twentieth of the memory, or
+// over 16 MiB, goes straight to tables, as Ingest does.
+func (w *writer) Apply(ctx context.Context, b *Batch) error { return w.apply(ctx, b, nil) }
+
+// workspace is the memory that one write reuses.
+type workspace struct {
+	single  Batch
+	packed  batch.Batch
+	payload []byte
+}
+
+// maxPooledBytes keeps the memory of one huge write from being kept.
+const maxPooledBytes = 4 << 20
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+func (s *workspace) release() {
+	if cap(s.single.writes.Data)+cap(s.packed.Data)+cap(s.payload) <= maxPooledBytes {
+		s.single.Reset()
+		s.packed.Reset()
+		workspaces.Put(s)
+	}
+}
+
+func (w *writer) one(ctx context.Context, fill func(*Batch)) error {
+	s := workspaces.Get().(*workspace)
+	defer s.release()
+	fill(&s.single)
+	return w.apply(ctx, &s.single, nil)
+}
+
+func (w *writer) apply(ctx context.Context, b *Batch, txn *commit.Txn) error {
+	d := w.store
+	if err := d.writable(); err != nil || b == nil {
+		return err
+	}
+	if b.err != nil || b.Len() == 0 {
+		return b.err
+	}
+	start := d.counts.commitLatency.begin()
+	var err error
+	if memtable.Cost(&b.writes) > d.writes.MaxBatchBytes() {
+		err = d.worker.CommitLarge(ctx, &b.writes, txn)
+	} else {
+		s := workspaces.Get().(*workspace)
+		err = d.writes.Commit(ctx, commit.Write{Batch: d.pack(b, s), Durable: w.durable, Txn: txn})
+		s.release()
+	}
+	if err == nil {
+		d.counts.userBytes.Add(int64(b.size))
+		d.counts.commitLatency.end(start)
+	}
+	return err
+}
+
+// pack compresses b's values, on the caller's goroutine.
+func (d *DB) pack(b *Batch, s *workspace) *batch.Batch {
+	codec := d.tree.Env.Codec
+	if !codec.Packs(b.size) {
+		return &b.writes
+	}
+	for key, p := range b.writes.All() {
+		s.packed.Add(key, codec.ForMemory(p, &s.payload), nil)
+	}
+	return &s.packed
+}

@@ -1,0 +1,122 @@
+package background
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/manifest"
+	"github.com/sluice/sluice/internal/memtable"
+	"github.com/sluice/sluice/internal/rangedel"
+	"github.com/sluice/sluice/internal/tree"
+)
+
+// progressBytes is how often a flush tells the pacer how far it has come.
+const progressBytes = 64 << 10
+
+// runFlushes writes each memtable while the one before is being installed, so
+// that the device never waits for a manifest.
+func (w *Worker) runFlushes(ctx context.Context) {
+	installed := make(chan error, 1)
+	installed <- nil
+	defer func() { <-installed }()
+	for {
+		mem := w.writes.TakeSealed()
+		if mem == nil {
+			select {
+			case <-w.writes.Sealed():
+				continue
+			case <-ctx.Done():
+				return
+			}
+		}
+		var tables []*tree.Table
+		err := w.attempt(ctx, func() (err error) {
+			tables, err = w.flush(ctx, mem)
+			return err
+		}, w.writes.FlushTrouble)
+		if earlier := <-installed; earlier != nil || err != nil {
+			w.tree.Discard(tables...)
+			installed <- w.flushFailed(ctx, err)
+			return
+		}
+		go func() { installed <- w.flushFailed(ctx, w.installFlush(ctx, mem, tables)) }()
+	}
+}
+
+func (w *Worker) flushFailed(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() == nil {
+		err = fmt.Errorf("flushing: %w", err)
+		w.writes.Fail(err)
+		w.writes.FlushTrouble(err)
+	}
+	return err
+}
+
+// flush writes mem's tables, and brings the record cache up to date with it.
+func (w *Worker) flush(ctx context.Context, mem *memtable.Memtable) ([]*tree.Table, error) {
+	version, err := w.tree.Tables()
+	if err != nil {
+		return nil, err
+	}
+	defer w.tree.Drop(version)
+	moments := w.tree.Moments(mem.Last())
+	out, sieve := w.newOutput(ctx, version, version.Runs, mem.Bytes(), nil), newSieve(moments, false)
+	out.cleanTo = moments[0].Seq
+
+	records, deletes := w.tree.Records, rangedel.Stack{mem.Deletes()}
+	records.Advance(mem.Last())
+	if !mem.Deletes().Empty() {
+		records.Forget(func(key []byte) bool { return mem.Deletes().Find(key) != nil })
+	}
+
+	var passed, reported int64
+	cursor := mem.Versions()
+	for e := cursor.Seek(nil, keys.Forward); e != nil && err == nil; e = cursor.Step() {
+		verdict := sieve.Judge(e)
+		if verdict.Newest && deletes.Covering(e) == nil {
+			records.Update(e)
+		}
+		err = out.add(e, verdict, false)
+		if passed += memtable.EntryCost(e); passed-reported >= progressBytes && passed < mem.Bytes() {
+			w.writes.Progress(passed - reported)
+			reported = passed
+		}
+	}
+	tables, err := out.finish(err)
+	if err != nil {
+		w.writes.Progress(-reported)
+		return nil, err
+	}
+	w.writes.Progress(mem.Bytes() - reported)
+	return tables, nil
+}
+
+func (w *Worker) installFlush(ctx context.Context, mem *memtable.Memtable, tables []*tree.Table) error {
+	bytes := sumBytes(tables)
+	var replayed manifest.Manifest
+	err := w.apply(w.upkeep.ctx, tree.Edit{ // so that Close does not wait for a shortage to pass
+		Added:   tables,
+		Flushed: true,
+		Saved:   func() { w.writes.Durable(mem.Last()) },
+		Change: func(m *manifest.Manifest) {
+			if m.FlushedSeq = mem.Last(); mem == w.recovered {
+				replayed, m.Logs = *m, nil
+			}
+			m.Levels = append(m.Levels, described(tables))
+			for f := range mem.Deletes().All() {
+				m.Deletes = m.Deletes.With(f)
+			}
+		},
+	}, nil)
+	if err != nil {
+		return err
+	}
+	w.Flushes.Add(1)
+	w.FlushBytes.Add(bytes)
+	w.writes.FlushTrouble(nil)
+	w.writes.Flushed()
+	signal(w.flushedOne)
+	w.tree.Volumes.RemoveLogs(ctx, &replayed)
+	return nil
+}

@@ -1,0 +1,213 @@
+// Package recovery opens a store: it finds its volumes, reads its manifest and replays its log.
+package recovery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"math/rand/v2"
+	"path/filepath"
+
+	"github.com/sluice/sluice/internal/batch"
+	"github.com/sluice/sluice/internal/codec"
+	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/manifest"
+	"github.com/sluice/sluice/internal/memtable"
+	"github.com/sluice/sluice/internal/tree"
+	"github.com/sluice/sluice/internal/volume"
+	"github.com/sluice/sluice/internal/wire"
+	"github.com/sluice/sluice/sstable"
+	"github.com/sluice/sluice/wal"
+)
+
+// ErrNoStore means that a directory holds no store, or lacks its part of one.
+var ErrNoStore = errors.New("no store")
+
+// Config says what to open, and how.
+type Config struct {
+	Volumes          *volume.Set // whose ids and locks Open fills in
+	Create, ReadOnly bool
+	Env              *sstable.Env // whose Codec Open fills in
+	Compression      keys.Kind
+	Frames           *codec.Frames
+	Log              *slog.Logger
+	// Release is called once, when Open has failed or the tree no longer uses Env.
+	Release func()
+}
+
+// Open returns the tree, and the memtable of the writes that were only in the log, or nil.
+// Until it has found the store sound, it changes nothing.
+func Open(ctx context.Context, c Config) (*tree.Tree, *memtable.Memtable, error) {
+	m, err := c.Load(ctx)
+	if err == nil {
+		if c.Env.Codec, err = codec.New(c.Compression, c.Frames, m.Books); err != nil {
+			err = &wire.Damage{File: filepath.Join(c.Volumes.Home.Dir, manifest.Name), Detail: err.Error()}
+		}
+	}
+	var mem *memtable.Memtable
+	if err == nil {
+		mem, err = c.recover(ctx, m)
+	}
+	if err != nil {
+		if mem != nil {
+			mem.Unref()
+		}
+		_ = c.Volumes.Close() // err says more
+		c.Release()
+		return nil, nil, err
+	}
+	t := tree.New(c.Env, c.Volumes, m, c.Release)
+	if mem != nil {
+		t.AddMemtable(mem)
+		t.RevealDeletes(mem.Last(), mem, mem.Deletes())
+	}
+	return t, mem, nil
+}
+
+// Load locks the volumes, reads or creates the manifest, and matches the volumes to it.
+func (c *Config) Load(ctx context.Context) (*manifest.Manifest, error) {
+	home := c.Volumes.Home
+	noStore := fmt.Errorf("%w in %s", ErrNoStore, home.Dir)
+	if err := c.lock(ctx, home, c.Create); errors.Is(err, fs.ErrNotExist) {
+		return nil, noStore
+	} else if err != nil {
+		return nil, err
+	}
+	m, err := manifest.Load(ctx, home.FS, home.Dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = refuseOrphans(ctx, home); err == nil && !c.Create {
+			err = noStore
+		}
+		if m = (&manifest.Manifest{StoreID: rand.Uint64()}); err == nil {
+			err = m.Save(ctx, home.FS, home.Dir)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return m, c.matchVolumes(ctx, m)
+}
+
+func (c *Config) lock(ctx context.Context, v *volume.Volume, create bool) (err error) {
+	if create {
+		if err := v.FS.MkdirAll(ctx, v.Dir); err != nil {
+			return err
+		}
+	}
+	v.Lock, err = v.FS.Lock(ctx, v.Dir, c.ReadOnly)
+	return err
+}
+
+// refuseOrphans keeps a new store from being made over the files of another, or of one that lost its manifest.
+func refuseOrphans(ctx context.Context, v *volume.Volume) error {
+	entries, err := v.FS.List(ctx, v.Dir)
+	for _, e := range entries {
+		if _, _, ours := volume.ParseName(e.Name); ours || e.Name == markerName {
+			return fmt.Errorf(`%w: %s holds %s but no %s; if it is a Sluice store, "sluice repair" can save its data`, wire.ErrCorrupt, v.Dir, e.Name, manifest.Name)
+		}
+	}
+	return err
+}
+
+func (c *Config) recover(ctx context.Context, m *manifest.Manifest) (*memtable.Memtable, error) {
+	strays, err := c.survey(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	mem, err := c.replay(ctx, m)
+	if err != nil {
+		return mem, err
+	}
+	if c.ReadOnly {
+		return mem, c.Volumes.Refresh(ctx)
+	}
+	// The manifest that was read may not be durable yet, if its writer was killed.
+	if err := c.Volumes.Home.FS.SyncDir(ctx, c.Volumes.Home.Dir); err != nil {
+		return mem, err
+	}
+	for _, s := range strays {
+		if err := s.volume.FS.Remove(ctx, filepath.Join(s.volume.Dir, s.name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return mem, err
+		}
+	}
+	if old := *m; mem == nil && len(m.Logs) > 0 {
+		m.Logs = nil
+		if err := m.Save(ctx, c.Volumes.Home.FS, c.Volumes.Home.Dir); err != nil && !c.Volumes.Shortage(ctx, err) {
+			return nil, err
+		} else if err == nil {
+			c.Volumes.RemoveLogs(ctx, &old)
+		}
+	}
+	return mem, c.Volumes.Refresh(ctx)
+}
+
+type stray struct {
+	volume *volume.Volume
+	name   string
+}
+
+// survey checks the invariant liveTablesExist, and returns the store's own files that nothing needs.
+func (c *Config) survey(ctx context.Context, m *manifest.Manifest) (strays []stray, _ error) {
+	c.Volumes.MarkFileNum(m.NextFile)
+	for _, v := range c.Volumes.All {
+		needed := map[string]bool{}
+		for _, t := range m.Tables() {
+			if t.Volume == v.ID {
+				needed[volume.FileName(t.Num, volume.TableExt)] = true
+			}
+		}
+		logs := map[string]bool{}
+		for _, f := range m.Logs {
+			logs[volume.FileName(f.Num, volume.LogExt)] = v.ID == m.LogVolume
+		}
+		entries, err := v.FS.List(ctx, v.Dir)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range entries {
+			num, _, ours := volume.ParseName(e.Name)
+			if ours {
+				c.Volumes.MarkFileNum(num)
+			}
+			if (ours || e.Name == volume.BallastName) && !e.IsDir && !needed[e.Name] && !logs[e.Name] {
+				strays = append(strays, stray{v, e.Name})
+			}
+			delete(needed, e.Name)
+		}
+		for name := range needed {
+			return nil, &wire.Damage{File: filepath.Join(v.Dir, name), Detail: "table is missing"}
+		}
+	}
+	return strays, nil
+}
+
+// Replay returns a replay of m's log, for the caller to complete and run.
+func (c *Config) Replay(m *manifest.Manifest) *wal.Replay {
+	v := c.Volumes.ByID(m.LogVolume)
+	return &wal.Replay{
+		FS: v.FS, Path: func(num uint64) string { return v.Path(num, volume.LogExt) },
+		StoreID: m.StoreID, Last: m.FlushedSeq,
+	}
+}
+
+func (c *Config) replay(ctx context.Context, m *manifest.Manifest) (mem *memtable.Memtable, _ error) {
+	if len(m.Logs) == 0 {
+		return nil, nil
+	}
+	r := c.Replay(m)
+	r.Apply = func(first keys.Seq, b *batch.Batch) error {
+		if mem == nil {
+			mem = memtable.New(c.Env.Arena, first-1)
+		}
+		mem.Add(b)
+		return nil
+	}
+	if err := r.Run(ctx, m.Logs); err != nil {
+		return mem, err
+	}
+	c.Log.Warn("store was not closed; if the last log write was torn or damaged, it is dropped",
+		"dir", c.Volumes.Home.Dir, "replayed_writes", r.Last-m.FlushedSeq, "partial_write_found", r.Torn)
+	return mem, nil
+}

@@ -1,0 +1,92 @@
+package tree
+
+import (
+	"container/list"
+	"time"
+
+	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/rangedel"
+)
+
+// Moment is everything that decides which versions a reader sees.
+type Moment struct {
+	Seq     keys.Seq
+	Deletes rangedel.Stack
+	Now     int64 // Unix nanoseconds, for expiry
+}
+
+// Snapshot is a Moment whose versions flushes and merges keep. It holds no State.
+type Snapshot struct {
+	Moment
+	element *list.Element // guarded by the tree's lock; nil once released
+}
+
+// Snapshot records the present moment.
+func (t *Tree) Snapshot() (*Snapshot, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.state == nil || t.closed.Load() {
+		return nil, ErrClosed
+	}
+	s := &Snapshot{Moment: Moment{t.visible.Load(), t.state.Deletes, time.Now().UnixNano()}}
+	s.element = t.snapshots.PushBack(s)
+	return s, nil
+}
+
+// ReleaseSnapshot may be called more than once.
+func (t *Tree) ReleaseSnapshot(s *Snapshot) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s.element != nil {
+		t.snapshots.Remove(s.element)
+		s.element = nil
+	}
+}
+
+// AcquireFor returns a state that holds everything s can see.
+func (t *Tree) AcquireFor(s *Snapshot) (*State, error) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if t.state == nil || t.closed.Load() || s.element == nil {
+		return nil, ErrClosed
+	}
+	t.state.Ref()
+	return t.state, nil
+}
+
+// Moments returns, oldest first, the moments that a rewrite of the writes up to
+// last must serve: the snapshots before it, and last itself, or the present if that
+// is earlier. Later readers see the same of those writes, or less. The final
+// moment's clock stands at the oldest snapshot's time.
+//
+// The final moment knows only the ranges deleted in sets that hold nothing after
+// last, so that no version is dropped for a deletion that a crash could undo.
+func (t *Tree) Moments(last keys.Seq) []Moment {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	s := t.state
+	last = max(last, s.Manifest.FlushedSeq)
+	final := Moment{Seq: min(last, t.visible.Load()), Deletes: s.Deletes[len(s.Mems):], Now: time.Now().UnixNano()}
+	for i := len(s.Mems) - 1; i >= 0 && s.Mems[i].First() <= last; i-- {
+		final.Deletes = s.Deletes[i:]
+	}
+	var moments []Moment
+	for e := t.snapshots.Front(); e != nil; e = e.Next() {
+		snapshot := e.Value.(*Snapshot)
+		final.Now = min(final.Now, snapshot.Now)
+		if snapshot.Seq < final.Seq {
+			moments = append(moments, snapshot.Moment)
+		}
+	}
+	return append(moments, final)
+}
+
+// OldestSnapshot returns the sequence number of the oldest snapshot, or MaxSeq if there is none.
+func (t *Tree) OldestSnapshot() keys.Seq {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if e := t.snapshots.Front(); e != nil {
+		return e.Value.(*Snapshot).Seq
+	}
+	return keys.MaxSeq
+}

@@ -1,0 +1,67 @@
+package tree
+
+import (
+	"context"
+	"sync"
+)
+
+// trash holds tables that nothing reads any more, so that the reader who happened
+// to be the last does not pay for their removal.
+type trash struct {
+	trashMu     sync.Mutex
+	tables      []*Table
+	trashClosed bool
+	discarded   chan struct{}
+}
+
+// Discard gives up tables that no state holds. Their files go too, unless a manifest may name them.
+func (t *Tree) Discard(tables ...*Table) {
+	t.trashMu.Lock()
+	defer t.trashMu.Unlock()
+	if t.trashClosed {
+		for _, table := range tables {
+			table.close()
+		}
+		return
+	}
+	t.tables = append(t.tables, tables...)
+	select {
+	case t.discarded <- struct{}{}:
+	default:
+	}
+}
+
+// Discarded signals that there is work for EmptyTrash.
+func (t *Tree) Discarded() <-chan struct{} { return t.discarded }
+
+// EmptyTrash frees the discarded tables. A file that cannot be removed is left for the next Open.
+func (t *Tree) EmptyTrash(ctx context.Context) {
+	for ctx.Err() == nil {
+		t.trashMu.Lock()
+		if len(t.tables) == 0 {
+			t.trashMu.Unlock()
+			return
+		}
+		table := t.tables[0]
+		t.tables[0], t.tables = nil, t.tables[1:]
+		t.trashMu.Unlock()
+		if table.close(); !table.live.Load() {
+			_ = table.File.Remove(context.WithoutCancel(ctx))
+		}
+	}
+}
+
+func (t *Tree) closeTrash() {
+	t.trashMu.Lock()
+	tables := t.tables
+	t.tables, t.trashClosed = nil, true
+	t.trashMu.Unlock()
+	t.Discard(tables...)
+}
+
+func (table *Table) close() {
+	if table.Reader != nil { // nil if it was never finished
+		table.Close()
+	}
+	table.File.Close()
+}

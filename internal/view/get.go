@@ -1,0 +1,125 @@
+package view
+
+import (
+	"context"
+	"sync"
+
+	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/tree"
+	"github.com/sluice/sluice/sstable"
+)
+
+// maxPooledBytes keeps a buffer that held one huge value from being kept.
+const maxPooledBytes = 1 << 20
+
+type scratch struct {
+	table  sstable.Scratch
+	record []byte
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+func (s *scratch) release() {
+	if s.table.Release(); cap(s.record)+s.table.Bytes() <= maxPooledBytes {
+		scratches.Put(s)
+	}
+}
+
+// Found is the result of a point read.
+type Found struct {
+	Exists   bool
+	Value    []byte // the caller's own, if it was asked for
+	Deadline int64
+}
+
+// Get looks up one key.
+func (v *View) Get(ctx context.Context, key []byte, withValue bool) (Found, error) {
+	s := scratches.Get().(*scratch)
+	defer s.release()
+	e, found := v.inMemory(key, s)
+	if !found {
+		var err error
+		if e, found, err = v.inTables(ctx, key, v.state.Runs, s); err != nil {
+			return Found{}, err
+		}
+	}
+	return v.result(&e, found, withValue)
+}
+
+func (v *View) result(e *keys.Entry, found, withValue bool) (f Found, err error) {
+	if !found || !v.live(e) {
+		v.Counters.NotFound.Add(1)
+		return f, nil
+	}
+	f.Exists, f.Deadline = true, e.Payload.Deadline()
+	if withValue {
+		f.Value, err = v.unpack(nil, e.Payload)
+	}
+	return f, err
+}
+
+// inMemory returns the newest version of key that v can see, if no table need be asked.
+func (v *View) inMemory(key []byte, s *scratch) (keys.Entry, bool) {
+	v.Counters.Gets.Add(1)
+	if v.Txn != nil {
+		if e, ok := v.Txn.get(key); ok {
+			return e, true
+		}
+	}
+	for _, mem := range v.state.Mems {
+		if e, ok := mem.Get(key, v.Seq); ok {
+			v.Counters.MemtableHits.Add(1)
+			return e, true
+		}
+	}
+	if e, ok := v.Tree.Records.Get(key, &s.record); ok && e.Seq <= v.Seq {
+		v.Counters.RecordHits.Add(1)
+		return e, true
+	}
+	v.Counters.RecordMisses.Add(1)
+	return keys.Entry{}, false
+}
+
+// candidate is a block that may hold a key.
+type candidate struct {
+	table *tree.Table
+	block sstable.Block
+	older []tree.Run // where to look if it does not
+}
+
+// locate returns the newest candidate in runs. Its table is nil if there is none.
+func (v *View) locate(ctx context.Context, key []byte, runs []tree.Run) (candidate, error) {
+	hash := sstable.Hash(key)
+	for i := range runs {
+		table := runs[i].Holding(key)
+		if table == nil || table.Oldest() > v.Seq || v.Deletes.Covering(&keys.Entry{Key: key, Seq: table.Newest()}) != nil {
+			continue
+		}
+		if block, maybe, err := table.Locate(ctx, key, hash); maybe || err != nil {
+			return candidate{table, block, runs[i+1:]}, err
+		}
+	}
+	return candidate{}, nil
+}
+
+func (v *View) inTables(ctx context.Context, key []byte, runs []tree.Run, s *scratch) (keys.Entry, bool, error) {
+	c, err := v.locate(ctx, key, runs)
+	if err != nil || c.table == nil {
+		return keys.Entry{}, false, err
+	}
+	return v.inCandidate(ctx, key, c, s)
+}
+
+func (v *View) inCandidate(ctx context.Context, key []byte, c candidate, s *scratch) (keys.Entry, bool, error) {
+	e, found, err := c.table.Find(ctx, c.block, key, v.Seq, &s.table)
+	if err != nil {
+		return e, false, err
+	}
+	if !found {
+		return v.inTables(ctx, key, c.older, s)
+	}
+	if v.live(&e) && len(e.Payload) <= v.Tree.Env.Cache.MaxEntryBytes() {
+		v.Tree.Records.Fill(&keys.Entry{Key: key, Seq: e.Seq, Payload: v.Tree.Env.Codec.ForMemory(e.Payload, &s.record)}, v.Seq)
+	}
+	return e, true, nil
+}

@@ -1,0 +1,113 @@
+package view
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/memtable"
+	"github.com/sluice/sluice/internal/tree"
+	"github.com/sluice/sluice/sstable"
+)
+
+const (
+	// A run is kept in memory if it is this small a part of the tree and of the cache.
+	residentTreeShare, residentCacheShare = 8, 4
+	// readAheadShare: a run with less of the entries than this is read too slowly to need it.
+	readAheadShare = 8
+	// skipsPerToll is how many dead entries cost a reader about what a device operation does.
+	skipsPerToll = 512
+)
+
+// sources merges the cursors of a view: the memtables', the runs', then the transaction's.
+type sources struct {
+	keys.Merger
+	state   *tree.State
+	mems    []memtable.Cursor
+	runs    []tree.RunCursor
+	txn     txnCursor
+	all     []keys.Cursor
+	skipped int
+}
+
+func (s *sources) open(ctx context.Context, v *View, bounds keys.Span, limit int) {
+	s.state = v.state
+	s.mems, s.runs, s.all = s.mems[:0], slices.Grow(s.runs[:0], len(v.state.Runs)), s.all[:0]
+	for _, mem := range v.state.Mems {
+		s.mems = append(s.mems, mem.Cursor(v.Seq))
+	}
+	for i := range s.mems {
+		s.all = append(s.all, &s.mems[i])
+	}
+	s.runs = s.runs[:len(v.state.Runs)]
+	for i := range s.runs {
+		s.runs[i].Reset(ctx, &v.state.Runs[i], v.plan(i, bounds, limit))
+		s.all = append(s.all, &s.runs[i])
+	}
+	if v.Txn != nil {
+		s.txn = txnCursor{writes: v.Txn.frozen()}
+		s.all = append(s.all, &s.txn)
+	}
+	s.Reset(s.all)
+}
+
+// plan expects of each run its share of the entries, and a margin, since a second
+// read costs more than a longer one.
+func (v *View) plan(i int, bounds keys.Span, limit int) sstable.Plan {
+	run, all := &v.state.Runs[i], v.state.Version
+	share := float64(run.Entries) / float64(all.Entries)
+	plan := sstable.Plan{
+		Bounds:    bounds,
+		Extra:     i < len(all.Runs)-1,
+		Resident:  run.Bytes*residentTreeShare < all.Bytes && run.Bytes*residentCacheShare < v.Tree.Env.Cache.Limit(),
+		ReadAhead: share*readAheadShare >= 1,
+	}
+	if limit > 0 {
+		const margin = 1.5
+		plan.Entries = int(float64(min(limit, 1<<30))*min(1, share*margin)) + 1
+	}
+	return plan
+}
+
+// seek reads from all runs at once, where it must read.
+func (s *sources) seek(key []byte, dir keys.Direction) *keys.Entry {
+	for i := range s.runs {
+		if s.runs[i].Restart(); i < len(s.runs)-1 {
+			s.runs[i].Prepare(key, dir)
+		}
+	}
+	return s.Seek(key, dir)
+}
+
+// run returns the cursor of the current entry, if that is a run's.
+func (s *sources) run() *tree.RunCursor {
+	if i := s.Source() - len(s.mems); i >= 0 && i < len(s.runs) {
+		return &s.runs[i]
+	}
+	return nil
+}
+
+// skip steps over a dead entry. It charges where the entry lies, so that what
+// readers keep stepping over gets flushed and merged away.
+func (s *sources) skip() *keys.Entry {
+	// The count carries over from scan to scan, so that short ones pay too.
+	if s.skipped++; s.skipped%skipsPerToll == 0 {
+		if run := s.run(); run != nil {
+			run.Table().Toll.Add(1)
+		} else if s.Source() < len(s.mems) {
+			s.state.Mems[s.Source()].Skipped.Add(skipsPerToll)
+		}
+	}
+	return s.Step()
+}
+
+// close returns the memory that s keeps for its next use.
+func (s *sources) close() (keptBytes int) {
+	for i := range s.runs {
+		s.runs[i].Close()
+		keptBytes += s.runs[i].Bytes()
+	}
+	clear(s.mems)
+	s.state, s.txn = nil, txnCursor{}
+	return keptBytes
+}

@@ -1,0 +1,84 @@
+// Package view reads one consistent state of a store.
+package view
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/tree"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// Counters count a store's reads.
+type Counters struct {
+	Gets, NotFound, Scans                  atomic.Int64
+	MemtableHits, RecordHits, RecordMisses atomic.Int64
+}
+
+// Source is where views come from: a store, a snapshot or a transaction.
+type Source struct {
+	Tree     *tree.Tree
+	Counters *Counters
+	Snapshot *tree.Snapshot // nil for the present
+	Txn      *Txn           // nil outside a transaction
+}
+
+// View is the store at one moment. One goroutine at a time may use it, and must release it.
+type View struct {
+	*Source
+	tree.Moment
+	state *tree.State
+}
+
+// Open returns a view, without any I/O.
+func (s *Source) Open(ctx context.Context) (View, error) {
+	if err := ctx.Err(); err != nil && !s.Tree.Closed() {
+		return View{}, err
+	}
+	if s.Snapshot != nil {
+		state, err := s.Tree.AcquireFor(s.Snapshot)
+		return View{s, s.Snapshot.Moment, state}, err
+	}
+	state, seq, err := s.Tree.Acquire()
+	if err != nil {
+		return View{}, err
+	}
+	return View{s, tree.Moment{Seq: seq, Deletes: state.Deletes}, state}, nil
+}
+
+// Release ends the view.
+func (v *View) Release() { v.state.Release() }
+
+// live reports whether e, the newest version that v can see, is a value.
+func (v *View) live(e *keys.Entry) bool {
+	return e.Payload.Kind() != keys.Delete && !v.expired(e.Payload) && v.Deletes.Covering(e) == nil
+}
+
+func (v *View) expired(p keys.Payload) bool {
+	if p.Deadline() == 0 {
+		return false
+	}
+	v.fixClock()
+	return p.Expired(v.Now)
+}
+
+// fixClock reads the time on first need: most stores never have one.
+func (v *View) fixClock() {
+	if v.Now == 0 {
+		v.Now = time.Now().UnixNano()
+	}
+}
+
+// unpack appends p's value to dst, and never returns nil.
+func (v *View) unpack(dst []byte, p keys.Payload) ([]byte, error) {
+	if dst == nil {
+		dst = []byte{}
+	}
+	value, err := v.Tree.Env.Codec.Unpack(dst, p)
+	if err != nil {
+		return nil, &wire.Damage{File: v.Tree.Volumes.Home.Dir, Detail: "a value does not decode: " + err.Error()}
+	}
+	return value, nil
+}

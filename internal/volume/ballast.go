@@ -1,0 +1,50 @@
+package volume
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/sluice/sluice/vfs"
+)
+
+// BallastName is a file of no content that holds some space on the home volume.
+// If another program fills the disk, removing it lets deletes be recorded.
+const BallastName = "RESERVE"
+
+type ballast struct{ held atomic.Bool }
+
+// HoldBallast makes the file if there is none. One goroutine at a time may call it.
+func (s *Set) HoldBallast(ctx context.Context, bytes int64) {
+	if s.ballast.held.Load() {
+		return
+	}
+	// Failing here loses only a safeguard, and whatever caused it will show elsewhere.
+	defer s.ballast.held.Store(true)
+	if f, err := s.Home.FS.Create(ctx, filepath.Join(s.Home.Dir, BallastName), vfs.SyncLater); err == nil {
+		_ = f.Allocate(ctx, bytes)
+		_ = f.Close()
+	}
+}
+
+// DropBallast frees its space.
+func (s *Set) DropBallast(ctx context.Context) {
+	if s.ballast.held.Swap(false) {
+		if err := s.Home.FS.Remove(ctx, filepath.Join(s.Home.Dir, BallastName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			s.ballast.held.Store(true)
+		}
+	}
+}
+
+// Shortage reports whether err is a lack of space or descriptors, which may pass.
+// For a lack of space it drops the ballast.
+func (s *Set) Shortage(ctx context.Context, err error) bool {
+	if errors.Is(err, vfs.ErrNoSpace) {
+		s.DropBallast(ctx)
+		return true
+	}
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
+}
