@@ -180,9 +180,13 @@ func (l *lab) capacity(bytes int) float64 {
 	return min(float64(l.found.IOPS)/float64(ops), float64(l.found.BytesPerSec)/float64(bytes))
 }
 
-// appetite returns the most that t could write in a second.
+// appetite is t's weight in sharing the write limit: the most that it could write in a second.
 func (l *lab) appetite(t Test) int64 {
-	return int64(l.capacity(t.Bytes) * float64(t.Bytes*t.WritePercent) / 100)
+	perSec := l.capacity(t.Bytes) * float64(t.Bytes*t.WritePercent) / 100
+	if t.Bytes == pageBytes {
+		perSec *= 3 // It also writes while warming up, and so meets up to three windows.
+	}
+	return int64(perSec)
 }
 
 func (t *Test) job(duration time.Duration) job {

@@ -196,7 +196,11 @@ func (f Full) mixExperiment() experiment {
 }
 
 func (f Full) overloadExperiment() experiment {
-	e := experiment{title: "Oversubscription", method: "Evenly spaced random reads, from half the measured rate to well above it."}
+	e := experiment{
+		title: "Oversubscription",
+		method: fmt.Sprintf("Evenly spaced random reads, from half the measured rate to well above it. "+
+			"At most %d are in flight, and the time that others wait to be sent is not counted.", deepQueue),
+	}
 	var growths []float64
 	for _, bytes := range []int{pageBytes, largeBytes} {
 		tests := ofSize(f.Overload, bytes)
@@ -209,7 +213,7 @@ func (f Full) overloadExperiment() experiment {
 		slices.Max(loadPercents), growths[0], growths[1])
 	switch {
 	case slices.Max(growths) < notableTail:
-		e.meaning = "Offering too much did not stretch the tail of the latency much here."
+		e.meaning = "Offering too much brings no stalls here: the excess only waits its turn."
 	case f.Limited():
 		e.meaning = "Asking for more than the budget buys nothing and makes reads stall. Give the store the budget above, so that it stays below it."
 	default:
