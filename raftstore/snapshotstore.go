@@ -1,0 +1,177 @@
+package raftstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/hashicorp/raft"
+
+	"github.com/sluice/sluice/vfs"
+)
+
+const (
+	finishedSuffix   = ".snap"
+	unfinishedSuffix = ".tmp"
+
+	// keptSnapshots leaves raft one to fall back on if the newest is damaged.
+	keptSnapshots = 2
+)
+
+// snapshotStore is a raft.SnapshotStore on a metered file system. Raft's own writes
+// through the page cache, whose write-back would spend the budget that appends need.
+type snapshotStore struct {
+	fs  vfs.FS
+	dir string
+}
+
+func openSnapshotStore(ctx context.Context, fs vfs.FS, dir string) (*snapshotStore, error) {
+	s := &snapshotStore{fs, dir}
+	if err := fs.MkdirAll(ctx, dir); err != nil {
+		return nil, err
+	}
+	abandoned, err := s.ids(ctx, unfinishedSuffix)
+	for _, id := range abandoned {
+		err = errors.Join(err, fs.Remove(ctx, s.path(id, unfinishedSuffix)))
+	}
+	return s, err
+}
+
+func (s *snapshotStore) path(id, suffix string) string {
+	return filepath.Join(s.dir, id+suffix)
+}
+
+// ids lists the snapshots whose files end in suffix, newest first.
+func (s *snapshotStore) ids(ctx context.Context, suffix string) ([]string, error) {
+	entries, err := s.fs.List(ctx, s.dir)
+	var ids []string
+	for _, entry := range slices.Backward(entries) {
+		if id, ok := strings.CutSuffix(entry.Name, suffix); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}
+
+func (s *snapshotStore) List() ([]*raft.SnapshotMeta, error) {
+	ids, err := s.ids(background, finishedSuffix)
+	if err != nil {
+		return nil, err
+	}
+	var metas []*raft.SnapshotMeta
+	for _, id := range ids {
+		meta, contents, err := s.Open(id)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // pruned since the listing
+		}
+		if err != nil {
+			return nil, err
+		}
+		if err := contents.Close(); err != nil {
+			return nil, err
+		}
+		metas = append(metas, meta)
+	}
+	return metas, nil
+}
+
+func (s *snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	path := s.path(id, finishedSuffix)
+	file, err := s.fs.Open(background, path)
+	if err != nil {
+		return nil, nil, err
+	}
+	about, err := readDescription(file)
+	if err != nil {
+		return nil, nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
+	}
+	return &about.Meta, &snapshotReader{file: file, path: path, about: about, digest: xxhash.New()}, nil
+}
+
+func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64,
+	members raft.Configuration, membersIndex uint64, _ raft.Transport) (raft.SnapshotSink, error) {
+	if version != 1 {
+		return nil, fmt.Errorf("raft snapshot version %d is not supported, only 1", version)
+	}
+	// Fixed widths make the order of names the order of age.
+	id := fmt.Sprintf("%020d-%020d-%020d", term, index, time.Now().UnixNano())
+	file, err := s.fs.Create(background, s.path(id, unfinishedSuffix), vfs.SyncLater)
+	if err != nil {
+		return nil, err
+	}
+	return &snapshotSink{
+		store: s, file: file, out: vfs.NewWriter(background, file, 0), digest: xxhash.New(),
+		meta: raft.SnapshotMeta{Version: version, ID: id, Index: index, Term: term, Configuration: members, ConfigurationIndex: membersIndex},
+	}, nil
+}
+
+// prune removes old snapshots. One that stays, as an open file does on Windows,
+// only takes space until the next try.
+func (s *snapshotStore) prune() {
+	ids, _ := s.ids(background, finishedSuffix)
+	for _, id := range ids[min(len(ids), keptSnapshots):] {
+		_ = s.fs.Remove(background, s.path(id, finishedSuffix))
+	}
+}
+
+// snapshotSink writes one snapshot under a temporary name.
+type snapshotSink struct {
+	store  *snapshotStore
+	file   vfs.File
+	out    *vfs.Writer
+	digest *xxhash.Digest
+	meta   raft.SnapshotMeta
+
+	end    sync.Once // raft closes or cancels a sink that Persist already has
+	endErr error
+}
+
+func (s *snapshotSink) ID() string { return s.meta.ID }
+
+func (s *snapshotSink) Write(p []byte) (int, error) {
+	return io.MultiWriter(s.out, s.digest).Write(p)
+}
+
+func (s *snapshotSink) Close() error {
+	s.end.Do(func() {
+		if s.endErr = s.publish(); s.endErr != nil {
+			_ = s.remove() // what stays is removed at the next Open
+			return
+		}
+		s.store.prune()
+	})
+	return s.endErr
+}
+
+func (s *snapshotSink) Cancel() error {
+	s.end.Do(func() {
+		s.out.Abort()
+		s.endErr = errors.Join(s.file.Close(), s.remove())
+	})
+	return s.endErr
+}
+
+func (s *snapshotSink) publish() error {
+	s.meta.Size = s.out.Offset()
+	err := writeDescription(s.out, description{Meta: s.meta, Checksum: s.digest.Sum64()})
+	if err := errors.Join(err, s.out.Finish(), s.file.Sync(background), s.file.Close()); err != nil {
+		return err
+	}
+	store := s.store
+	if err := store.fs.Rename(background, store.path(s.ID(), unfinishedSuffix), store.path(s.ID(), finishedSuffix)); err != nil {
+		return err
+	}
+	return store.fs.SyncDir(background, store.dir)
+}
+
+func (s *snapshotSink) remove() error {
+	return s.store.fs.Remove(background, s.store.path(s.ID(), unfinishedSuffix))
+}
