@@ -1,0 +1,75 @@
+package migrate
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// ErrMismatch means that the copy does not hold what the source holds.
+var ErrMismatch = errors.New("the copy differs from the source")
+
+// verify walks both stores side by side. A key may be in only one of them if it
+// expired while they were being read.
+func (c *conversion) verify(ctx context.Context, to target) (err error) {
+	originals, err := c.from.seek(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, originals.Close()) }()
+	copies, err := to.seek(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, copies.Close()) }()
+
+	want, wantErr := originals.next()
+	got, gotErr := copies.next()
+	for wantErr == nil && gotErr == nil && (want != nil || got != nil) {
+		switch {
+		case got == nil || want != nil && bytes.Compare(want.key, got.key) < 0:
+			if !want.expired() {
+				return mismatch(want, "is missing")
+			}
+			want, wantErr = originals.next()
+		case want == nil || !bytes.Equal(want.key, got.key):
+			if err := c.settleSurplus(to, got); err != nil {
+				return err
+			}
+			got, gotErr = copies.next()
+		case !bytes.Equal(want.value, got.value):
+			return mismatch(want, "has another value")
+		case !want.deadline.Equal(got.deadline) && !c.opts.DropExpiry:
+			return mismatch(want, "has another deadline")
+		default:
+			if err := c.advance(ctx, &c.report.Verified, want); err != nil {
+				return err
+			}
+			want, wantErr = originals.next()
+			got, gotErr = copies.next()
+		}
+	}
+	return errors.Join(wantErr, gotErr)
+}
+
+// settleSurplus judges a key that only the copy has.
+func (c *conversion) settleSurplus(to target, e *entry) error {
+	// A key copied without its deadline outlives the original, and must follow it.
+	if p, ok := to.(pebbleStore); ok && c.opts.DropExpiry {
+		return p.delete(e.key)
+	}
+	if !e.expired() {
+		return mismatch(e, "is not in the source")
+	}
+	return nil
+}
+
+func (e *entry) expired() bool {
+	return !e.deadline.IsZero() && !e.deadline.After(time.Now())
+}
+
+func mismatch(e *entry, how string) error {
+	return fmt.Errorf("%w: key %.64q %s", ErrMismatch, e.key, how)
+}
