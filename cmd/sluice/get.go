@@ -1,0 +1,66 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/db"
+	"github.com/sluice/sluice/internal/records"
+)
+
+func newGetCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "get DIR KEY",
+		Short: "Print a key's value",
+		Long: `Print a key's value, or fail if the key is missing.
+
+A pipe or a file gets the exact bytes, with no newline added. On a terminal,
+a value that is not plain text is shown in quotes, with escapes.`,
+		Example: `  sluice get ./store user:42
+  sluice get ./store logo > logo.png
+  sluice get ./store 00ff --hex`,
+		Args:              wantArgs(2, 2),
+		ValidArgsFunction: completeArgs(dirArg),
+	}
+	flags, encodings := addStoreFlags(cmd), addEncodingFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		var rec records.Record
+		if rec.Key, err = encodings.key.decodeArg(args[1]); err != nil {
+			return err
+		}
+		err = flags.read(cmd, args[0], func(store *db.DB) error {
+			if rec.Value, err = store.Get(cmd.Context(), rec.Key); err == nil && wantsJSON(cmd) {
+				rec.Deadline, err = store.Deadline(cmd.Context(), rec.Key)
+			}
+			return err
+		})
+		switch out := cmd.OutOrStdout(); {
+		case errors.Is(err, db.ErrNotFound):
+			return fmt.Errorf("key %.80q not found", args[1])
+		case err != nil:
+			return err
+		case wantsJSON(cmd):
+			w := records.NewWriter(out, records.JSONLines)
+			return errors.Join(w.Write(rec), w.Finish())
+		default:
+			return printValue(out, rec.Value, encodings.value, isTerminal(out))
+		}
+	}
+	return cmd
+}
+
+func printValue(w io.Writer, value []byte, e byteEncoding, onTerminal bool) error {
+	switch {
+	case e == asText && !onTerminal:
+	case e == asText && isPrintable(value, "\t\n"):
+		value = append(bytes.TrimSuffix(value, []byte("\n")), '\n')
+	default:
+		value = append(e.appendLine(nil, value), '\n')
+	}
+	_, err := w.Write(value)
+	return err
+}

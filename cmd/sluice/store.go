@@ -1,0 +1,127 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/db"
+	"github.com/sluice/sluice/ratelimit"
+)
+
+// storeFlags holds what the data commands need to know to open a store.
+type storeFlags struct {
+	opts       db.Options
+	dataDirs   []string
+	dataBudget ratelimit.Budget
+}
+
+// addStoreFlags makes cmd a data command, whose first argument is a store's directory.
+func addStoreFlags(cmd *cobra.Command) *storeFlags {
+	f := new(storeFlags)
+	addBudgetFlag(cmd, &f.opts.Budget)
+	addSizeFlag(cmd, &f.opts.MemoryBytes, "memory", "memory for the store, such as 1GiB (default 256 MiB)")
+	cmd.Flags().StringVar(&f.opts.LogVolume.Dir, "log-dir", "", "`directory` of the log, if the store keeps it on another volume")
+	addTextFlag(cmd, &f.opts.LogVolume.Budget, "log-budget", "budget", "the budget of --log-dir")
+	cmd.Flags().StringArrayVar(&f.dataDirs, "data-dir", nil, "`directory` of tables on another volume; repeat it for each")
+	addTextFlag(cmd, &f.dataBudget, "data-budget", "budget", "the budget of each --data-dir")
+	_ = cmd.MarkFlagDirname("log-dir")
+	_ = cmd.MarkFlagDirname("data-dir")
+	addJSONFlag(cmd)
+	return f
+}
+
+func (f *storeFlags) addCreateFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.opts.Create, "create", false, "make a store if DIR has none")
+}
+
+func (f *storeFlags) addCompressionFlag(cmd *cobra.Command) {
+	addTextFlag(cmd, &f.opts.Compression, "compression", "name",
+		"how to compress what is written: zstd (the default), lz4 or none", "zstd", "lz4", "none")
+}
+
+func (f *storeFlags) options(cmd *cobra.Command) db.Options {
+	opts := f.opts
+	opts.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	for _, dir := range f.dataDirs {
+		opts.DataVolumes = append(opts.DataVolumes, db.Volume{Dir: dir, Budget: f.dataBudget})
+	}
+	return opts
+}
+
+// read runs work on the store in dir, and changes no file there.
+func (f *storeFlags) read(cmd *cobra.Command, dir string, work func(*db.DB) error) error {
+	opts := f.options(cmd)
+	opts.ReadOnly = true
+	return useStore(cmd, dir, opts, work)
+}
+
+// write runs work on the store in dir. A store made for work that fails is removed again.
+func (f *storeFlags) write(cmd *cobra.Command, dir string, work func(*db.DB) error) error {
+	opts := f.options(cmd)
+	if opts.Create && lacksStore(dir) {
+		return useNewStore(cmd, dir, opts, work)
+	}
+	return useStore(cmd, dir, opts, work)
+}
+
+func useStore(cmd *cobra.Command, dir string, opts db.Options, work func(*db.DB) error) error {
+	store, err := db.Open(cmd.Context(), dir, opts)
+	if err != nil {
+		return explainOpen(cmd, dir, err)
+	}
+	if err := work(store); err != nil {
+		_ = store.Close() // It would only repeat the cause.
+		return err
+	}
+	return store.Close()
+}
+
+// explainOpen adds what to do next, in the terms of the command line.
+func explainOpen(cmd *cobra.Command, dir string, err error) error {
+	switch {
+	case errors.Is(err, db.ErrLocked):
+		return fmt.Errorf("another process has %s open; stop it first, "+
+			"or have it call Checkpoint or Backup and work on the copy", dir)
+	case !errors.Is(err, db.ErrNoStore):
+		return err
+	case !lacksStore(dir):
+		return fmt.Errorf("%w (--log-dir and --data-dir give a store's other volumes)", err)
+	case cmd.Flags().Lookup("create") != nil && !cmd.Flags().Changed("create"):
+		return fmt.Errorf("%w; add --create to make one", err)
+	}
+	return fmt.Errorf("%w; check the path, and that its volume is mounted", err)
+}
+
+// Kinds of argument, by what the shell offers for them.
+const (
+	dirArg  = cobra.ShellCompDirectiveFilterDirs
+	fileArg = cobra.ShellCompDirectiveDefault
+)
+
+// completeArgs says what the leading arguments are. For the rest the shell offers nothing.
+func completeArgs(kinds ...cobra.ShellCompDirective) cobra.CompletionFunc {
+	return func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+		if len(args) < len(kinds) {
+			return nil, kinds[len(args)]
+		}
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// wantArgs checks the number of arguments, and shows the command's form if it is wrong.
+func wantArgs(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("too few arguments; want %s", cmd.Use)
+		case len(args) > most:
+			return fmt.Errorf("unexpected argument %q; want %s", args[most], cmd.Use)
+		case args[0] == "":
+			return errors.New("DIR is empty")
+		}
+		return nil
+	}
+}
