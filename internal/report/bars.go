@@ -48,8 +48,6 @@ func (b Bars) paint(c draw.Canvas, x, y func(float64) vg.Length) {
 		}
 	}
 	width := min(maxBarWidth, (x(1)-x(0))*groupShare/vg.Length(len(drawn)))
-	style := labelStyle(min(8.5, width/2.7))
-	style.XAlign = draw.XCenter
 	for slot, i := range drawn {
 		for group, v := range b.Series[i].Values {
 			if !b.Y.shows(v) {
@@ -59,7 +57,10 @@ func (b Bars) paint(c draw.Canvas, x, y func(float64) vg.Length) {
 			bar := vg.Rectangle{Min: vg.Point{X: left + 0.5, Y: c.Min.Y}, Max: vg.Point{X: left + width - 0.5, Y: y(v)}}
 			c.SetColor(seriesColor(i))
 			c.Fill(bar.Path())
-			c.FillText(style, vg.Point{X: left + width/2, Y: y(v) + 1}, Number(v))
+			label, style := Number(v), labelStyle(8.5)
+			style.Font.Size *= min(1, (width-1)/style.Width(label))
+			style.XAlign = draw.XCenter
+			c.FillText(style, vg.Point{X: left + width/2, Y: y(v) + 2}, label)
 		}
 	}
 }
