@@ -1,0 +1,7 @@
+//go:build !linux
+
+package study
+
+import "github.com/prometheus/procfs"
+
+func processorName(procfs.FS) string { return "" }

@@ -1,0 +1,127 @@
+package study
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/ycsb"
+)
+
+// Results holds all that a study measured.
+type Results struct {
+	Settings Settings      `json:"settings"`
+	Machine  Machine       `json:"machine"`
+	Started  time.Time     `json:"started"`
+	Elapsed  time.Duration `json:"elapsed_ns"`
+	DirectIO bool          `json:"direct_io"`
+	Findings []Finding     `json:"findings"`
+
+	Limiter     Runs `json:"limiter,omitempty"`     // named for their mode
+	Compression Runs `json:"compression,omitempty"` // named for their compression
+	Volumes     Runs `json:"volumes,omitempty"`     // named for their layout
+}
+
+// Empty reports whether no phase has finished.
+func (r *Results) Empty() bool {
+	return !slices.ContainsFunc(slices.Concat(r.Limiter, r.Compression, r.Volumes), func(r *Run) bool { return len(r.Phases) > 0 })
+}
+
+// Runs are the configurations that one experiment compares.
+type Runs []*Run
+
+// Run is one configuration's phases.
+type Run struct {
+	Name       string  `json:"name"`
+	DataSet    string  `json:"data_set"`
+	TableBytes int64   `json:"table_bytes,omitempty"` // after Load and a full merge
+	Phases     []Phase `json:"phases"`
+}
+
+// Phase is one workload in a run.
+type Phase struct {
+	ycsb.Result
+	Device   *vfs.DeviceStats `json:"device,omitempty"` // the emulated volumes' own count
+	Timeline []Sample         `json:"timeline"`
+}
+
+// letters are the workloads after Load, as charts order them.
+var letters = []string{"A", "B", "C", "D", "E", "F"}
+
+// on returns the named run on a data set.
+func (rs Runs) on(dataSet, name string) *Run {
+	for _, r := range rs {
+		if r.Name == name && r.DataSet == dataSet {
+			return r
+		}
+	}
+	return &Run{}
+}
+
+func (rs Runs) named(name string) *Run { return rs.on(defaultDataSet, name) }
+
+func (rs Runs) names() (names []string) {
+	for _, r := range rs {
+		names = append(names, r.Name)
+	}
+	return names
+}
+
+func (r *Run) phase(workload string) Phase {
+	for _, p := range r.Phases {
+		if p.Workload == workload {
+			return p
+		}
+	}
+	return Phase{}
+}
+
+// readLatency returns the highest figure among the reads of A to F. Scans are not reads.
+func (r *Run) readLatency(figure func(ycsb.Latency) time.Duration) (highest time.Duration) {
+	for _, p := range r.Phases {
+		highest = max(highest, figure(p.Kinds[ycsb.Read]))
+	}
+	return highest
+}
+
+func meanOf(l ycsb.Latency) time.Duration  { return l.Mean }
+func p99Of(l ycsb.Latency) time.Duration   { return l.P99 }
+func worstOf(l ycsb.Latency) time.Duration { return l.Max }
+
+// speedup returns r's throughput as a multiple of base's, averaged over the workloads.
+func (r *Run) speedup(base *Run, workloads ...string) float64 {
+	var sum float64
+	for _, w := range workloads {
+		sum += r.phase(w).OpsPerSec / base.phase(w).OpsPerSec
+	}
+	return sum / float64(len(workloads))
+}
+
+// spaceSaved returns the share of base's size on disk that r does without.
+func (r *Run) spaceSaved(base *Run) float64 {
+	return 1 - float64(r.TableBytes)/float64(base.TableBytes)
+}
+
+// bytesPerSec returns the mean bandwidth that the phase used.
+func (p Phase) bytesPerSec() float64 {
+	var bytes, end float64
+	for _, s := range p.Timeline {
+		bytes += float64(s.BytesPerSec.Foreground+s.BytesPerSec.Flush+s.BytesPerSec.Compaction) * (float64(s.Seconds) - end)
+		end = float64(s.Seconds)
+	}
+	return bytes / end
+}
+
+// throttled returns the share of requests that the volume held back, or NaN on a real volume.
+func (r *Run) throttled() float64 {
+	var held, all int64
+	for _, p := range r.Phases {
+		if p.Device == nil {
+			return math.NaN()
+		}
+		held += p.Device.Throttled
+		all += p.Device.Reads + p.Device.Writes
+	}
+	return float64(held) / float64(all)
+}
