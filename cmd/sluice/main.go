@@ -18,7 +18,18 @@ import (
 
 // commands lists the subcommands in the order that help shows them.
 var commands = []func() *cobra.Command{
+	newStudyCommand,
+	newYCSBCommand,
 	newProbeCommand,
+	newAdviseCommand,
+	newGetCommand,
+	newPutCommand,
+	newDeleteCommand,
+	newScanCommand,
+	newImportCommand,
+	newExportCommand,
+	newStatsCommand,
+	newCompactCommand,
 	newVersionCommand,
 }
 
