@@ -19,6 +19,9 @@ const (
 // formulaSigns start a formula, in their ASCII and full-width forms.
 const formulaSigns = "=+-@＝＋－＠"
 
+// isSeparator holds the bytes that end a cell in one spreadsheet or another.
+var isSeparator = [256]bool{',': true, ';': true, '\t': true, '\n': true, '\r': true}
+
 // escapeCell returns the cell for data, and whether that is in an escaped form.
 func escapeCell(data []byte, delimiter rune) (cell string, escaped bool) {
 	if !isText(data) {
@@ -43,7 +46,7 @@ func needsEscape(text []byte, delimiter rune) bool {
 		return true
 	}
 	for i, c := range text {
-		if c <= ';' && isHazard(text, i, delimiter) {
+		if isSeparator[c] && isHazard(text, i, delimiter) {
 			return true
 		}
 	}
@@ -54,13 +57,8 @@ func needsEscape(text []byte, delimiter rune) bool {
 // drop, or would start a cell with a formula in a spreadsheet that expects
 // another delimiter than ours, and so does not honour our quotes either.
 func isHazard(text []byte, i int, delimiter rune) bool {
-	switch c := text[i]; c {
-	case '\r':
-		return true
-	case ',', ';', '\t', '\n':
-		return rune(c) != delimiter && startsFormula(text[i+1:])
-	}
-	return false
+	c := text[i]
+	return c == '\r' || isSeparator[c] && rune(c) != delimiter && startsFormula(text[i+1:])
 }
 
 // startsFormula looks past the padding and quotes that a spreadsheet may strip.
