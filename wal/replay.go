@@ -29,6 +29,8 @@ type Replay struct {
 	Apply func(first keys.Seq, b *batch.Batch) error
 	// OnDamage decides whether to go on past damage, by returning nil. If it is nil, damage ends the replay.
 	OnDamage func(*wire.Damage) error
+	// Sync makes what is replayed durable: a write that failed or was interrupted may be readable without being so.
+	Sync bool
 
 	// Last is the last write already held, and is advanced by each frame.
 	Last keys.Seq
@@ -55,7 +57,14 @@ func (r *Replay) Run(ctx context.Context, files []File) error {
 		}
 	}
 	for _, f := range slices.SortedFunc(slices.Values(files), func(a, b File) int { return cmp.Compare(turn[a.Num], turn[b.Num]) }) {
-		err := r.read(ctx, f, func(in *input) error { return r.scan(ctx, f, in) })
+		err := r.read(ctx, f, func(in *input) error {
+			if r.Sync {
+				if err := in.file.Sync(ctx); err != nil {
+					return err
+				}
+			}
+			return r.scan(ctx, f, in)
+		})
 		if damage, ok := errors.AsType[*wire.Damage](err); ok {
 			err = r.damaged(damage)
 		}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -139,10 +140,13 @@ func (w *Worker) join(ctx context.Context) (_ context.Context, end func(), _ err
 
 // cause returns err, or ErrClosed if it is Close that ended the work.
 func (w *Worker) cause(err error) error {
-	if w.upkeep.ctx.Err() != nil && !errors.Is(err, commit.ErrUncertain) {
-		return tree.ErrClosed
+	switch {
+	case w.upkeep.ctx.Err() == nil:
+		return err
+	case errors.Is(err, commit.ErrUncertain):
+		return fmt.Errorf("%w: %w", commit.ErrUncertain, tree.ErrClosed)
 	}
-	return err
+	return tree.ErrClosed
 }
 
 // Run runs a user's long call as background I/O. If ctx ends first, Run returns at once,
@@ -175,12 +179,14 @@ func (w *Worker) attempt(ctx context.Context, job func() error, report func(erro
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
+		pause := w.upkeep.ctx // Close hurries the last attempts
 		if w.tree.Volumes.Shortage(ctx, err) {
 			report(err)
+			pause = ctx
 		} else if failures++; failures == maxAttempts {
 			return err
 		}
-		if alarm.Sleep(ctx, retryPause) != nil {
+		if _ = alarm.Sleep(pause, retryPause); ctx.Err() != nil {
 			return err
 		}
 	}

@@ -256,10 +256,17 @@ func (p *Pipeline) advance(seq keys.Seq) {
 	p.broadcast()
 }
 
-// Sync waits until every earlier write is durable.
+// Sync waits until every earlier write is durable. That settles the uncertain ones,
+// so it fails once a fault has left their fate to the next Open.
 func (p *Pipeline) Sync(ctx context.Context) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if err := p.await(ctx, func() bool { return !p.gated }, p.stuck); err != nil {
+		return err
+	}
+	if p.failure != nil {
+		return p.failure
+	}
 	return p.sync(ctx, p.stuck)
 }
 
@@ -296,17 +303,24 @@ func (p *Pipeline) fail(cause error) {
 	if p.failure != nil {
 		return
 	}
-	err := fmt.Errorf("writes are refused until the store is reopened: %w", cause)
+	err := refusedFor(cause)
 	p.failure = err
 	p.refusal.CompareAndSwap(nil, &err)
 	p.log.Error("writes are refused until the store is reopened", "cause", cause)
 	p.broadcast()
 }
 
+func refusedFor(cause error) error {
+	return fmt.Errorf("writes are refused until the store is reopened: %w", cause)
+}
+
 // Refusal returns why writes are refused for good, or nil.
 func (p *Pipeline) Refusal() error {
 	if err := p.refusal.Load(); err != nil {
 		return *err
+	}
+	if err := p.tree.Failure(); err != nil { // the save may have been one that nobody waited for
+		return refusedFor(err)
 	}
 	return nil
 }

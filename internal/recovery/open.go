@@ -81,7 +81,7 @@ func (c *Config) Load(ctx context.Context) (*manifest.Manifest, error) {
 			err = noStore
 		}
 		if m = (&manifest.Manifest{StoreID: rand.Uint64()}); err == nil {
-			err = m.Save(ctx, home.FS, home.Dir)
+			err = c.save(ctx, m)
 		}
 	}
 	if err != nil {
@@ -98,6 +98,33 @@ func (c *Config) lock(ctx context.Context, v *volume.Volume, create bool) (err e
 	}
 	v.Lock, err = v.FS.Lock(ctx, v.Dir, c.ReadOnly)
 	return err
+}
+
+// change runs I/O on v that must not land while a later Open has the store. If ctx ends
+// first, the I/O goes on, and keeps v locked until it is over.
+func change(ctx context.Context, v *volume.Volume, io func(context.Context) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	done := make(chan error, 1)
+	go func() { done <- io(context.WithoutCancel(ctx)) }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+	}
+	lock := v.Lock
+	v.Lock = nil
+	go func() {
+		<-done
+		_ = lock.Close() // nobody is left to tell
+	}()
+	return ctx.Err()
+}
+
+func (c *Config) save(ctx context.Context, m *manifest.Manifest) error {
+	home := c.Volumes.Home
+	return change(ctx, home, func(ctx context.Context) error { return m.Save(ctx, home.FS, home.Dir) })
 }
 
 // refuseOrphans keeps a new store from being made over the files of another, or of one that lost its manifest.
@@ -128,13 +155,16 @@ func (c *Config) recover(ctx context.Context, m *manifest.Manifest) (*memtable.M
 		return mem, err
 	}
 	for _, s := range strays {
-		if err := s.volume.FS.Remove(ctx, filepath.Join(s.volume.Dir, s.name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err := change(ctx, s.volume, func(ctx context.Context) error {
+			return s.volume.FS.Remove(ctx, filepath.Join(s.volume.Dir, s.name))
+		})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return mem, err
 		}
 	}
 	if old := *m; mem == nil && len(m.Logs) > 0 {
 		m.Logs = nil
-		if err := m.Save(ctx, c.Volumes.Home.FS, c.Volumes.Home.Dir); err != nil && !c.Volumes.Shortage(ctx, err) {
+		if err := c.save(ctx, m); err != nil && !c.Volumes.Shortage(ctx, err) {
 			return nil, err
 		} else if err == nil {
 			c.Volumes.RemoveLogs(ctx, &old)
@@ -197,6 +227,7 @@ func (c *Config) replay(ctx context.Context, m *manifest.Manifest) (mem *memtabl
 		return nil, nil
 	}
 	r := c.Replay(m)
+	r.Sync = !c.ReadOnly
 	r.Apply = func(first keys.Seq, b *batch.Batch) error {
 		if mem == nil {
 			mem = memtable.New(c.Env.Arena, first-1)

@@ -69,7 +69,7 @@ func (c *Config) matchVolumes(ctx context.Context, m *manifest.Manifest) error {
 	}
 	c.Volumes.MarkFileNum(m.NextFile)
 	c.Volumes.Stamp(m)
-	return m.Save(ctx, c.Volumes.Home.FS, c.Volumes.Home.Dir)
+	return c.save(ctx, m)
 }
 
 // volumesPresent is the invariant that every volume with a live file is there.
@@ -121,5 +121,7 @@ func mark(ctx context.Context, v *volume.Volume, storeID uint64) error {
 	}
 	v.ID = rand.Uint64() | 1
 	data := wire.Seal(wire.AppendInts([]byte(markerMagic), markerVersion, storeID, v.ID), 0, 0)
-	return vfs.WriteFile(ctx, v.FS, filepath.Join(v.Dir, markerName), data)
+	return change(ctx, v, func(ctx context.Context) error {
+		return vfs.WriteFile(ctx, v.FS, filepath.Join(v.Dir, markerName), data)
+	})
 }

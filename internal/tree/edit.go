@@ -21,7 +21,7 @@ const shortageRetry = 250 * time.Millisecond
 type editor struct {
 	turn     chan struct{} // held for the whole of an edit
 	manifest atomic.Pointer[manifest.Manifest]
-	failure  error
+	failure  atomic.Pointer[error]
 }
 
 // Edit is one atomic change to the tree.
@@ -41,26 +41,34 @@ type Edit struct {
 // Manifest returns the manifest last saved.
 func (t *Tree) Manifest() *manifest.Manifest { return t.manifest.Load() }
 
+// Failure returns why a save has failed, if one has.
+func (t *Tree) Failure() error {
+	if err := t.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
 // Apply saves an edit and publishes it. Once a save has failed, the disk may hold
 // either manifest: every later edit fails, and no table that either names is removed.
-// The end of ctx stops only the wait for a shortage to pass.
+// Closing, or the end of ctx, stops only the wait for a shortage to pass.
 func (t *Tree) Apply(ctx context.Context, e Edit) error {
 	t.turn <- struct{}{}
 	defer func() { <-t.turn }()
 	m := t.Manifest().Clone()
-	if t.failure == nil {
+	if t.Failure() == nil {
 		e.Change(m)
 		t.Volumes.Stamp(m)
 		for _, table := range e.Added {
 			table.live.Store(true)
 		}
 		if err := t.save(ctx, m); err != nil {
-			t.failure = fmt.Errorf("saving the manifest: %w", err)
+			t.failure.Store(new(fmt.Errorf("saving the manifest: %w", err)))
 		}
 	}
-	if t.failure != nil {
+	if err := t.Failure(); err != nil {
 		t.Discard(e.Added...)
-		return t.failure
+		return err
 	}
 	t.manifest.Store(m)
 	if e.Saved != nil {
@@ -75,7 +83,7 @@ func (t *Tree) save(ctx context.Context, m *manifest.Manifest) error {
 	steady := ratelimit.WithClass(context.WithoutCancel(ctx), ratelimit.Flush)
 	for attempt := 0; ; attempt++ {
 		err := m.Save(steady, t.Volumes.Home.FS, t.Volumes.Home.Dir)
-		if err == nil || !t.Volumes.Shortage(steady, err) || attempt > 0 && alarm.Sleep(ctx, shortageRetry) != nil {
+		if err == nil || !t.Volumes.Shortage(steady, err) || attempt > 0 && (t.Closed() || alarm.Sleep(ctx, shortageRetry) != nil) {
 			return err
 		}
 	}
