@@ -57,7 +57,8 @@ func Restore(ctx context.Context, backupDir, dir string, opts Options) error {
 	return withFS(ctx, dir, opts, func(ctx context.Context, fs vfs.FS) error { return backup.Restore(ctx, fs, backupDir, dir) })
 }
 
-// RestoreFrom is Restore for the stream that BackupTo wrote. One that is cut short gives ErrCorrupt.
+// RestoreFrom is Restore for the stream that BackupTo wrote. One that is cut short gives
+// ErrCorrupt. The end of ctx cannot interrupt a call of r.Read.
 func RestoreFrom(ctx context.Context, r io.Reader, dir string, opts Options) error {
 	return withFS(ctx, dir, opts, func(ctx context.Context, fs vfs.FS) error { return backup.RestoreStream(ctx, fs, r, dir) })
 }

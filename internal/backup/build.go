@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/sluice/sluice/internal/manifest"
 	"github.com/sluice/sluice/internal/volume"
@@ -18,7 +19,11 @@ import (
 // beside it, the tables there are the remains of a build that a crash cut short.
 const UnfinishedName = "UNFINISHED"
 
-const tempExt = ".tmp" // as vfs.WriteFile uses
+const (
+	tempExt = ".tmp" // as vfs.WriteFile uses
+	// cleanupGrace is how long a cancelled build may spend removing its files: the volume may be hung.
+	cleanupGrace = time.Second
+)
 
 // BuildStore makes a store in dir, which must be absent, empty or an unfinished build.
 // fill writes the numbered files, durably. The manifest comes last, so that the store
@@ -41,7 +46,12 @@ func BuildStore(ctx context.Context, fsys vfs.FS, dir string, fill func() (*mani
 		}
 	}
 	if err = build(ctx, fsys, dir, fill); err != nil {
-		_ = dismantle(context.WithoutCancel(ctx), fsys, dir) // err says more, and the next build tries again
+		if ctx.Err() != nil {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), cleanupGrace)
+			defer cancel()
+		}
+		_ = dismantle(ctx, fsys, dir) // err says more, and the next build tries again
 	}
 	return err
 }
@@ -120,5 +130,6 @@ func claim(ctx context.Context, fsys vfs.FS, dir string) (io.Closer, []vfs.Entry
 	if err != nil {
 		return nil, nil, errors.Join(err, lock.Close())
 	}
+	// A volume's root has lost+found, and on Windows the lock is a file.
 	return lock, slices.DeleteFunc(entries, func(e vfs.Entry) bool { return e.Name == "lost+found" || e.Name == "LOCK" }), nil
 }

@@ -29,7 +29,7 @@ func (s *store) replay(ctx context.Context, files []file, apply func(keys.Seq, *
 	err = r.Run(ctx, list)
 	if damage, ok := asDamage(err, v.Dir); ok {
 		damage.Detail = "log file: " + damage.Detail
-		onDamage(damage)
+		s.report(damage, allKeys, true) // whatever onDamage does: the next read may succeed
 		err = nil
 	}
 	return r.Torn, err

@@ -1,6 +1,8 @@
 package inspect
 
 import (
+	"bytes"
+
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
 )
@@ -19,7 +21,8 @@ var allKeys = keys.Span{}
 func (s *store) report(d wire.Damage, span keys.Span, lost bool) {
 	for i := len(s.problems) - 1; i >= 0; i-- {
 		if last := &s.problems[i]; last.File == d.File {
-			if last.Detail != d.Detail || len(last.Keys.End) > 0 && keys.Before(last.Keys.End, span.Start) && len(span.Start) > 0 {
+			apart := len(last.Keys.End) > 0 && bytes.Compare(last.Keys.End, span.Start) < 0
+			if apart || last.Detail != d.Detail || last.Lost != lost {
 				break
 			}
 			last.Keys = last.Keys.Union(span)

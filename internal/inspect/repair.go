@@ -46,13 +46,18 @@ func Repair(ctx context.Context, c recovery.Config, newDir string) (saved int64,
 func (s *store) write(ctx context.Context, target *volume.Volume, live *survivors) (*manifest.Manifest, error) {
 	m := &manifest.Manifest{StoreID: rand.Uint64(), FlushedSeq: repairedSeq, Books: s.Env.Codec.Books()}
 	var run []*manifest.Table
+	var buf []byte
 	for e := live.next(); e != nil; {
 		m.NextFile++
 		t := &manifest.Table{Num: m.NextFile}
 		err := backup.WriteFile(ctx, target.FS, target.Path(t.Num, volume.TableExt), 0, func(out io.Writer) error {
 			w := sstable.NewWriter(s.Env, &t.Meta, s.Volumes.TableFile(target, t.Num), out, sstable.WriterOptions{FilterBits: filterBits})
 			for ; e != nil && !w.Full(tableBytes); e = live.next() {
-				if err := w.Add(&keys.Entry{Key: e.Key, Seq: repairedSeq, Payload: e.Payload}, false); err != nil {
+				payload, err := s.Env.Codec.ForTable(e.Payload, &buf)
+				if err == nil {
+					err = w.Add(&keys.Entry{Key: e.Key, Seq: repairedSeq, Payload: payload}, false)
+				}
+				if err != nil {
 					return err
 				}
 			}
