@@ -13,9 +13,11 @@ func (s *shard) evict() bool {
 	if victim == nil {
 		return false
 	}
-	size := int64(s.segmentCount.Load()) * int64(s.arena.ChunkBytes())
-	pinning := 2*s.live[Index] <= size && s.segmentCount.Load() > 2
-	queue := victim.queue
+	queue, segments := victim.queue, int64(s.segmentCount.Load())
+	if queue == Main { // or indexes alone could fill it, and its turn would never end
+		segments = int64(s.queues[Main].Len())
+	}
+	pinning := segments > 2 && 2*s.live[Index] <= segments*int64(s.arena.ChunkBytes())
 	if queue == Probation {
 		s.ghosts.tick(s.arena, s.index.count)
 	}

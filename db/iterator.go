@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -14,7 +15,8 @@ import (
 // on to memtables and tables, so close it soon: for a long life, use a Snapshot.
 type Iterator struct {
 	keysOnly bool
-	cancel   context.CancelFunc
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
 	sets     [2]*iteratorSet
 
 	mu    sync.Mutex     // against the store's or the transaction's end
@@ -26,13 +28,13 @@ type Iterator struct {
 // It costs no I/O. A seek costs one operation for each sorted run that is not cached;
 // reads then grow from one block to 256 KiB.
 func (r *reader) NewIterator(ctx context.Context, span Range) (*Iterator, error) {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
 	inner, err := r.source.Iterate(ctx, span.span(), 0)
 	if err != nil {
-		cancel()
+		cancel(nil)
 		return nil, err
 	}
-	it := &Iterator{keysOnly: span.KeysOnly, cancel: cancel, inner: inner, sets: [...]*iteratorSet{&r.db.iterators, r.scope}}
+	it := &Iterator{keysOnly: span.KeysOnly, ctx: ctx, cancel: cancel, inner: inner, sets: [...]*iteratorSet{&r.db.iterators, r.scope}}
 	if !it.sets[0].add(it) || !it.sets[1].add(it) {
 		_ = it.Close() // it has not moved
 		return nil, ErrClosed
@@ -110,18 +112,27 @@ func (it *Iterator) Err() error {
 	if it.inner == nil {
 		return ErrClosed
 	}
-	return it.inner.Err()
+	return it.cause()
+}
+
+// cause tells a read that closing cut short from one that the caller cancelled.
+func (it *Iterator) cause() error {
+	err := it.inner.Err()
+	if errors.Is(err, context.Canceled) && context.Cause(it.ctx) == ErrClosed {
+		return ErrClosed
+	}
+	return err
 }
 
 // Close releases the iterator, and returns the error that stopped it, if one did. It may be called again.
 func (it *Iterator) Close() error { return it.end((*view.Iterator).Close) }
 
 func (it *Iterator) end(release func(*view.Iterator)) error {
-	it.cancel() // a move may be waiting for a read
+	it.cancel(ErrClosed) // a move may be waiting for a read
 	it.mu.Lock()
 	defer it.mu.Unlock()
 	if it.inner != nil {
-		it.err = it.inner.Err()
+		it.err = it.cause()
 		release(it.inner)
 		it.inner = nil
 		it.sets[0].remove(it)

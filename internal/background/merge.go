@@ -64,7 +64,7 @@ func (w *Worker) plan(ctx context.Context, covered map[uint64]int64, pick func(*
 		return nil, ctx.Err()
 	}
 	if w.dropDeleted(w.tree.Manifest().Clone()) { // a snapshot has stopped holding them
-		if err := w.tree.Apply(ctx, tree.Edit{Change: w.reshape}); err != nil {
+		if err := w.tree.Apply(w.upkeep.ctx, tree.Edit{Change: w.reshape}); err != nil {
 			w.writes.Fail(err)
 			return nil, err
 		}
@@ -125,7 +125,7 @@ func (w *Worker) merge(ctx context.Context, j *job) error {
 	for _, t := range replaced {
 		gone[t.Num] = true
 	}
-	err = w.apply(ctx, tree.Edit{Added: tables, Change: func(m *manifest.Manifest) {
+	err = w.apply(w.upkeep.ctx, tree.Edit{Added: tables, Change: func(m *manifest.Manifest) {
 		for level := j.Low; level <= j.High; level++ {
 			m.Levels[level] = slices.DeleteFunc(m.Levels[level], func(t *manifest.Table) bool { return gone[t.Num] })
 		}
