@@ -1,0 +1,5 @@
+version: "2"
+run:
+  tests: true
+linters:
+  default: standard

@@ -1,0 +1,34 @@
+MODULES := . bench migrate
+SOAK    ?= 10m
+FUZZ    ?= 20s
+
+.PHONY: test race lint study bench soak fuzz dist
+
+test:
+	go test ./...
+
+race:
+	go test -race -short ./...
+
+lint:
+	test -z "$$(gofmt -l . | tee /dev/stderr)"
+	for m in $(MODULES); do (cd $$m && go vet ./... && golangci-lint run ./...) || exit; done
+
+study:
+	go run ./cmd/sluice study
+
+# See bench/README.md for its variables.
+bench:
+	$(MAKE) -C bench bench
+
+# Simulated crashes and faults, for as long as SOAK says.
+soak:
+	go test ./internal/simulation -run Soak -v -timeout 0 -soak $(SOAK)
+
+# Every fuzz target, each for as long as FUZZ says.
+fuzz:
+	go test -list '^Fuzz' ./... | awk '/^Fuzz/ { t[n++] = $$1 } /^ok/ { while (n) print $$2, t[--n] }' | \
+		while read pkg target; do go test $$pkg -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ) || exit; done
+
+dist:
+	scripts/dist
