@@ -1,0 +1,61 @@
+package advise
+
+import "math"
+
+const (
+	// memoryFactor is the step of memory that is estimated.
+	memoryFactor = 2
+	// filledMemory is the share of the memory in use from which the caches count as full.
+	filledMemory = 0.5
+
+	memoryAssumption = "Memory serves as cache and holds data as densely as the volume does. " +
+		"The low figure assumes that all keys are read equally often, the high one that their popularity follows Zipf's law."
+	unfilledAssumption = "Less than half of the memory is in use, so reads miss because the caches are cold and not because they are small."
+)
+
+// MemoryEstimate is a model's guess at what more memory would save. It is not a measurement.
+type MemoryEstimate struct {
+	FromBytes   int64    `json:"from_bytes"`
+	ToBytes     int64    `json:"to_bytes"`
+	SavedIOPS   Interval `json:"saved_iops"`
+	SavedAMonth Interval `json:"saved_monthly_cost"` // on the recommended volume; the memory's own price is not counted
+	Assumption  string   `json:"assumption"`
+}
+
+// Interval is a low and a high estimate.
+type Interval struct {
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
+}
+
+func estimateMemory(l Load, a Advice, o Options) *MemoryEstimate {
+	if l.ReadOps <= 0 || l.MemoryBytes <= 0 || l.DataBytes <= 0 {
+		return nil
+	}
+	e := &MemoryEstimate{FromBytes: l.MemoryBytes, ToBytes: memoryFactor * l.MemoryBytes, Assumption: memoryAssumption}
+	if l.MemoryUsedBytes > 0 && float64(l.MemoryUsedBytes) < filledMemory*float64(l.MemoryBytes) {
+		e.Assumption = unfilledAssumption
+		return e
+	}
+	spared := sparedMisses(float64(l.DataBytes) / float64(l.MemoryBytes))
+	readIOPS := float64(l.ReadOps) / a.Seconds
+	e.SavedIOPS = Interval{spared.Low * readIOPS, spared.High * readIOPS}
+
+	saving := func(iops float64) float64 {
+		fewer := a
+		fewer.IOPS.Used -= iops
+		return a.GP3.MonthlyCost - fewer.need(o.Headroom).plan(a.GP3.Volumes, o.Prices).MonthlyCost
+	}
+	e.SavedAMonth = Interval{saving(e.SavedIOPS.Low), saving(e.SavedIOPS.High)}
+	return e
+}
+
+// sparedMisses returns the share of today's misses that memoryFactor times the
+// memory would spare, for data that is ratio times the memory. With equally
+// popular keys misses are proportional to 1 - 1/ratio, and under Zipf's law to ln(ratio).
+func sparedMisses(ratio float64) Interval {
+	if ratio <= memoryFactor {
+		return Interval{1, 1}
+	}
+	return Interval{Low: (memoryFactor - 1) / (ratio - 1), High: math.Log(memoryFactor) / math.Log(ratio)}
+}
