@@ -89,7 +89,7 @@ func (r *runner) measure(ctx context.Context, name string) (p result.Phase, err 
 	}
 	if r.ProfileDir != "" {
 		var stop func() error
-		path := filepath.Join(r.ProfileDir, fmt.Sprintf("%s-%s-%r.prof", r.Run, r.Engine, name))
+		path := filepath.Join(r.ProfileDir, fmt.Sprintf("%s-%s-%s.prof", r.Run, r.Engine, name))
 		if stop, err = startProfile(path); err != nil {
 			return p, err
 		}

@@ -18,7 +18,7 @@ const (
 	// sectorBytes is an alignment that every device accepts for direct I/O.
 	sectorBytes = 4096
 	// compactionReadBytes is how much a compaction reads of each input at once.
-	compactionReadBytes = 512 << 10
+	compactionReadBytes = 1 << 20
 	// maxHints is enough read-ahead windows for every client to be scanning a few tables.
 	maxHints = 64
 )

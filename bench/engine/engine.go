@@ -57,7 +57,7 @@ type Engine struct {
 const Sluice = "Sluice"
 
 // All lists the engines in this build.
-var All = slices.Concat(rocksEngines, pebbleEngines, badgerEngines)
+var All = slices.Concat(sluiceEngines, rocksEngines, pebbleEngines, badgerEngines)
 
 // Select returns the engines that names stand for, in their order. A name is an
 // engine's, a family's in lower case, "peers" or "all".

@@ -44,10 +44,13 @@ func (s pebbleSettings) open(_ context.Context, c Config) (Store, error) {
 		MemTableSize:                uint64(c.memtableBytes()),
 		MemTableStopWritesThreshold: memtableCount,
 		LBaseMaxBytes:               baseLevelBytes,
-		L0StopWritesThreshold:       36, // as RocksDB; Pebble's 12 stalls a load sooner
+		L0StopWritesThreshold:       36, // as RocksDB; a lower limit has a load rewrite its data more often
+		L0CompactionFileThreshold:   8,  // or a wide, shallow level 0 stays, and every scan reads it
 		CompactionConcurrencyRange:  func() (int, int) { return 1, backgroundJobs - 1 },
 	}
 	opts.TargetFileSizes[0] = 16 << 20 // the default of 2 MiB spends the budget on syncing small files
+	// A second compaction for a deep level 0 would only merge that level into itself.
+	opts.Experimental.L0CompactionConcurrency = opts.L0StopWritesThreshold + 1
 	// Lower levels inherit from the first.
 	opts.Levels[0] = pebble.LevelOptions{
 		BlockSize:      s.blockBytes,

@@ -24,7 +24,7 @@ var rocksEngines = []Engine{
 	}.open},
 	{Name: "rocksdb-universal", Family: "RocksDB", Open: rocksSettings{
 		blockBytes: largeBlockBytes,
-		options:    rocksZSTD + ";compaction_style=kCompactionStyleUniversal",
+		options:    rocksZSTD + ";compaction_style=kCompactionStyleUniversal;compaction_options_universal={min_merge_width=4}",
 	}.open},
 	{Name: "rocksdb-blob", Family: "RocksDB", Open: rocksSettings{
 		blockBytes: smallBlockBytes,

@@ -26,7 +26,7 @@ const (
 	headHeight  vg.Length = 98
 	footHeight  vg.Length = 26
 	labelWidth  vg.Length = 104 // for a row's name
-	figureWidth vg.Length = 84  // for the figure after the longest bar
+	figureWidth vg.Length = 104 // for the figure after the longest bar
 	barHeight   vg.Length = 10
 	barPitch    vg.Length = 11.5
 	rowGap      vg.Length = 12
@@ -145,8 +145,19 @@ func (r Run) drawBars(c canvas, m Metric, row string, families []string, x, y, w
 			continue
 		}
 		end := c.text(bold(8.5, ink), x+length+4, top+barHeight/2, m.format(v))
-		c.text(bold(9.5, familyColor(engine.Sluice)), end+5, top+barHeight/2, show(multiple, r.versusPeers(m, row)))
+		c.text(bold(9.5, familyColor(engine.Sluice)), end+5, top+barHeight/2, show(m.advantage, r.versusPeers(m, row)))
 	}
+}
+
+// advantage words a ratio so that a reader need not invert it.
+func (m Metric) advantage(ratio float64) string {
+	switch {
+	case m.better == higher || ratio == 0:
+		return multiple(ratio)
+	case ratio < 1:
+		return multiple(1/ratio) + " lower"
+	}
+	return multiple(ratio) + " higher"
 }
 
 func familyColor(family string) color.RGBA { return cmp.Or(familyColors[family], muted) }

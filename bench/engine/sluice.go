@@ -1,0 +1,30 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/sluice/sluice/db"
+	"github.com/sluice/sluice/ycsb"
+	"github.com/sluice/sluice/ycsb/sluicestore"
+)
+
+var sluiceEngines = []Engine{{Name: "sluice", Family: Sluice, Open: openSluice}}
+
+type sluiceStore struct {
+	ycsb.Store
+	db *db.DB
+}
+
+// openSluice uses the default configuration in every run.
+func openSluice(ctx context.Context, c Config) (Store, error) {
+	d, err := db.Open(ctx, c.Dir, db.Options{Create: true, Budget: c.Budget, MemoryBytes: c.MemoryBytes})
+	if err != nil {
+		return nil, err
+	}
+	return sluiceStore{sluicestore.New(d), d}, nil
+}
+
+func (s sluiceStore) Busy() bool { return !s.db.Stats().Tree.Settled }
+
+func (s sluiceStore) Stats() (json.RawMessage, error) { return json.Marshal(s.db.Stats()) }
