@@ -29,7 +29,11 @@ var commands = []func() *cobra.Command{
 	newImportCommand,
 	newExportCommand,
 	newStatsCommand,
+	newCheckCommand,
+	newRepairCommand,
 	newCompactCommand,
+	newBackupCommand,
+	newRestoreCommand,
 	newVersionCommand,
 }
 

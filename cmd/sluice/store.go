@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -18,18 +19,24 @@ type storeFlags struct {
 	dataBudget ratelimit.Budget
 }
 
-// addStoreFlags makes cmd a data command, whose first argument is a store's directory.
-func addStoreFlags(cmd *cobra.Command) *storeFlags {
+// addOneVolumeFlags is addStoreFlags for a command that uses only the store's own directory.
+func addOneVolumeFlags(cmd *cobra.Command) *storeFlags {
 	f := new(storeFlags)
 	addBudgetFlag(cmd, &f.opts.Budget)
 	addSizeFlag(cmd, &f.opts.MemoryBytes, "memory", "memory for the store, such as 1GiB (default 256 MiB)")
+	addJSONFlag(cmd)
+	return f
+}
+
+// addStoreFlags makes cmd a data command, whose first argument is a store's directory.
+func addStoreFlags(cmd *cobra.Command) *storeFlags {
+	f := addOneVolumeFlags(cmd)
 	cmd.Flags().StringVar(&f.opts.LogVolume.Dir, "log-dir", "", "`directory` of the log, if the store keeps it on another volume")
 	addTextFlag(cmd, &f.opts.LogVolume.Budget, "log-budget", "budget", "the budget of --log-dir")
 	cmd.Flags().StringArrayVar(&f.dataDirs, "data-dir", nil, "`directory` of tables on another volume; repeat it for each")
 	addTextFlag(cmd, &f.dataBudget, "data-budget", "budget", "the budget of each --data-dir")
 	_ = cmd.MarkFlagDirname("log-dir")
 	_ = cmd.MarkFlagDirname("data-dir")
-	addJSONFlag(cmd)
 	return f
 }
 
@@ -85,6 +92,8 @@ func explainOpen(cmd *cobra.Command, dir string, err error) error {
 	case errors.Is(err, db.ErrLocked):
 		return fmt.Errorf("another process has %s open; stop it first, "+
 			"or have it call Checkpoint or Backup and work on the copy", dir)
+	case errors.Is(err, syscall.ENOTDIR):
+		return fmt.Errorf("%w; the store's directory comes first: %s", err, cmd.Use)
 	case !errors.Is(err, db.ErrNoStore):
 		return err
 	case !lacksStore(dir):

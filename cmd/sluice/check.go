@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/db"
+	"github.com/sluice/sluice/internal/volume"
+	"github.com/sluice/sluice/ratelimit"
+)
+
+func newCheckCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check DIR",
+		Short: "Verify every file of a store",
+		Long: `Verify every file of a store, and list any damage with the keys that it affects.
+It changes nothing. The exit status is 1 if there is damage.`,
+		Example:           "  sluice check ./store --budget gp3",
+		Args:              wantArgs(1, 1),
+		ValidArgsFunction: completeArgs(dirArg),
+	}
+	flags := addStoreFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var report db.CheckReport
+		err := flags.onFiles(cmd, "Checking", args[0], func(opts db.Options) (err error) {
+			report, err = db.Check(cmd.Context(), args[0], opts)
+			return err
+		})
+		switch {
+		case len(report.Problems) > 0 && errors.Is(err, db.ErrCorrupt):
+			err = fmt.Errorf(`%s is damaged; restore a backup, or save what is readable with "sluice repair"`, args[0])
+		case err != nil:
+			return explainOpen(cmd, args[0], err)
+		}
+		return cmp.Or(printResult(cmd, report, func(w io.Writer) error {
+			_, err := fmt.Fprintf(w, "%sChecked %s (%s, %s): %s\n", listProblems(report.Problems), countOf(report.Files, "file"),
+				sizeOf(report.Bytes), countOf(report.Entries, "entry"), countOf(len(report.Problems), "problem"))
+			return err
+		}), err)
+	}
+	return cmd
+}
+
+func newRepairCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "repair DIR NEWDIR",
+		Short: "Copy what is readable in a damaged store to a new one",
+		Long: `Copy what is readable in a damaged store to a new one, and list what was lost.
+DIR is left as it is. Keys listed as lost may be missing in NEWDIR, have an older
+value, or be back though they were deleted.`,
+		Example:           "  sluice repair ./store ./repaired",
+		Args:              wantArgs(2, 2),
+		ValidArgsFunction: completeArgs(dirArg, dirArg),
+	}
+	flags := addStoreFlags(cmd)
+	flags.addCompressionFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var report db.RepairReport
+		if err := flags.onFiles(cmd, "Repairing", args[0], func(opts db.Options) (err error) {
+			report, err = db.Repair(cmd.Context(), args[0], args[1], opts)
+			return err
+		}); err != nil {
+			return explainOpen(cmd, args[0], err)
+		}
+		return printResult(cmd, report, func(w io.Writer) error {
+			_, err := fmt.Fprintf(w, "%sSaved %s in %s: %s\n", listProblems(report.Problems),
+				countOf(report.Keys, "key"), args[1], countOf(len(report.Problems), "problem"))
+			return err
+		})
+	}
+	return cmd
+}
+
+func listProblems(problems []db.Problem) string {
+	var text strings.Builder
+	for _, p := range problems {
+		fmt.Fprintln(&text, p)
+	}
+	return text.String()
+}
+
+// onFiles runs a call that reads the files in dir without opening a store, and shows its progress.
+func (f *storeFlags) onFiles(cmd *cobra.Command, label, dir string, call func(db.Options) error) error {
+	opts := f.options(cmd)
+	// Only through a pool can the call's I/O be seen from outside.
+	opts.Pool = db.NewPool(opts.Budget, opts.MemoryBytes)
+	opts.Budget, opts.MemoryBytes = ratelimit.Budget{}, 0
+	defer watchReads(cmd, label, bytesIn(dir), func() int64 {
+		moved := opts.Pool.Limiter().Stats().Total()
+		return max(moved.ReadBytes, moved.WriteBytes)
+	})()
+	return call(opts)
+}
+
+// bytesIn estimates the size of the data in dir. Errors are left for the real reader to report.
+func bytesIn(dir string) (n int64) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && entry.Name() != volume.BallastName {
+			n += info.Size()
+		}
+	}
+	return n
+}
