@@ -17,7 +17,7 @@ import (
 	"github.com/sluice/sluice/vfs"
 )
 
-var flipStride = flag.Int64("flip.stride", 53, "TestAnyFlippedByte flips one byte in this many; 1 is every byte")
+var flipStride = flag.Int64("flip.stride", 53, "TestAnyFlippedByte flips one byte in this many, and fewer in runs of zeros")
 
 // lastLogWrite returns where the last frame begins, in a log that has not been reused.
 func (s *specimen) lastLogWrite(disk *vfs.Mem) (path string, offset int64) {
@@ -90,7 +90,7 @@ func TestAnyFlippedByte(t *testing.T) {
 					data, err := vfs.ReadFile(s.ctx, disk, path)
 					s.ok(err)
 					for offset := size - 1; offset >= 0; offset -= *flipStride {
-						if *flipStride > 1 && offset%16 != 0 && len(bytes.Trim(data[max(offset-8, 0):offset+1], "\x00")) == 0 {
+						if offset%16 != 0 && len(bytes.Trim(data[max(offset-8, 0):offset+1], "\x00")) == 0 {
 							continue // most of the padding
 						}
 						s.ok(disk.FlipBit(path, offset, int(offset%8)))

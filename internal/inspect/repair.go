@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 
+	"github.com/sluice/sluice/compaction"
 	"github.com/sluice/sluice/internal/backup"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/manifest"
@@ -46,6 +47,7 @@ func Repair(ctx context.Context, c recovery.Config, newDir string) (saved int64,
 func (s *store) write(ctx context.Context, target *volume.Volume, live *survivors) (*manifest.Manifest, error) {
 	m := &manifest.Manifest{StoreID: rand.Uint64(), FlushedSeq: repairedSeq, Books: s.Env.Codec.Books()}
 	var run []*manifest.Table
+	var samples []compaction.Sample
 	var buf []byte
 	for e := live.next(); e != nil; {
 		m.NextFile++
@@ -71,9 +73,14 @@ func (s *store) write(ctx context.Context, target *volume.Volume, live *survivor
 			return nil, err
 		}
 		run = append(run, t)
+		for _, key := range t.Samples {
+			samples = append(samples, compaction.Sample{Key: key, Bytes: t.Bytes / int64(len(t.Samples))})
+		}
 	}
 	if len(run) > 0 {
 		m.Levels = append(m.Levels, run)
 	}
+	// Without fences the store would reserve room for a merge of all of it, and might refuse writes.
+	m.Fences = compaction.Refence(nil, samples, tableBytes)
 	return m, live.merger.Err()
 }
