@@ -1,0 +1,15 @@
+// Package simulation tests the store's promises on a hostile disk, in virtual time. It holds only tests.
+//
+// A world is one disk and a series of lives. In each life a process opens the store,
+// checks what survived, and runs concurrent clients until it crashes or closes. Each
+// client owns some keys and keeps a ledger of what they may hold; all share a bank,
+// which they change in transactions.
+//
+//	go test ./internal/simulation                                      the quick set
+//	go test ./internal/simulation -v -timeout 0 -run Soak -soak 10m    or -faults 100000
+//	go test ./internal/simulation -run Seeds -seed 7 -count 20         one world again
+//	go test ./internal/simulation -v -timeout 0 -run Mutants -mutants  the quick set must catch each planted bug
+//
+// A seed fixes the calls and the faults but not the order in which goroutines run,
+// so a failure may take a few tries to repeat.
+package simulation

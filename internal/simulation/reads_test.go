@@ -1,0 +1,144 @@
+package simulation
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/db"
+)
+
+// view is a reader, and what it may show of a client's keys.
+type view struct {
+	db.Reader
+	possible []state
+	frozen   time.Time // zero if its clock runs
+}
+
+func (s *sight) note(o owner, key, value []byte) (err error) {
+	if len(key) != len(o.key(0)) || bytes.Compare(key, o.key(0)) < 0 || bytes.Compare(key, o.key(slots)) >= 0 {
+		return violation(fmt.Sprintf("a read of client %d's keys returned %q", o, key))
+	}
+	slot := slotOf(key)
+	s.read[slot] = true
+	s.state[slot], err = o.decode(slot, value)
+	return err
+}
+
+// scan reads the slots in [from, to).
+func (s *sight) scan(ctx context.Context, r db.Reader, o owner, from, to int, reverse bool) error {
+	s.cover(from, to)
+	var previous []byte
+	var wrong error
+	err := r.Scan(ctx, db.Range{Start: o.key(from), End: o.key(to), Reverse: reverse}, func(key, value []byte) bool {
+		if order := bytes.Compare(previous, key); previous != nil && (order == 0 || order > 0 != reverse) {
+			wrong = violation(fmt.Sprintf("a scan returned %s after %s", key, previous))
+		} else {
+			previous, wrong = append(previous[:0], key...), s.note(o, key, value)
+		}
+		return wrong == nil
+	})
+	return errors.Join(wrong, err)
+}
+
+func (s *sight) get(ctx context.Context, r db.Reader, o owner, slot int) error {
+	s.read[slot] = true
+	value, err := r.Get(ctx, o.key(slot))
+	switch err {
+	case nil:
+		return s.note(o, o.key(slot), value)
+	case db.ErrNotFound:
+		return nil
+	}
+	return err
+}
+
+func (s *sight) getMany(ctx context.Context, r db.Reader, o owner, from, to int) error {
+	s.cover(from, to)
+	var keys [][]byte
+	for slot := from; slot < to; slot++ {
+		keys = append(keys, o.key(slot))
+	}
+	values, err := r.GetMany(ctx, keys)
+	for i, value := range values {
+		if value != nil {
+			err = errors.Join(err, s.note(o, keys[i], value))
+		}
+	}
+	return err
+}
+
+// iterate pauses halfway, so that the store changes or closes under the iterator.
+func (s *sight) iterate(ctx context.Context, r db.Reader, o owner, from, to int) error {
+	s.cover(from, to)
+	it, err := r.NewIterator(ctx, db.Range{Start: o.key(from), End: o.key(to)})
+	if err != nil {
+		return err
+	}
+	for n := 0; err == nil && it.Next(); n++ {
+		if key, value := slices.Clone(it.Key()), slices.Clone(it.Value()); it.Err() == nil {
+			err = s.note(o, key, value)
+		}
+		if n == (to-from)/2 {
+			time.Sleep(5 * time.Millisecond)
+		}
+	}
+	return errors.Join(err, it.Err(), it.Close())
+}
+
+// look makes one read of any kind, and checks it.
+func (c *client) look(ctx context.Context, v view) (err error) {
+	s := &sight{now: v.frozen}
+	if s.now.IsZero() {
+		s.now = time.Now()
+	}
+	switch from, to := c.span(); c.rand.IntN(6) {
+	case 0:
+		err = s.scan(ctx, v, c.owner, from, to, c.rand.IntN(2) == 0)
+	case 1:
+		err = s.getMany(ctx, v, c.owner, from, to)
+	case 2:
+		err = s.iterate(ctx, v, c.owner, from, to)
+	default:
+		err = s.get(ctx, v, c.owner, c.slot())
+	}
+	if err != nil {
+		return err
+	}
+	return s.check(v.possible)
+}
+
+func (c *client) read(ctx context.Context) error {
+	return c.look(ctx, view{Reader: c.store, possible: c.possible})
+}
+
+// readSnapshot keeps each snapshot for a few reads, while writes and merges go on.
+func (c *client) readSnapshot(ctx context.Context) error {
+	if old, ok := c.snapshot.Reader.(*db.Snapshot); ok {
+		if c.rand.IntN(4) > 0 {
+			return c.look(ctx, c.snapshot)
+		}
+		c.snapshot = view{}
+		return old.Close()
+	}
+	snapshot, err := c.store.Snapshot()
+	if err == nil {
+		c.snapshot = view{snapshot, c.possible, time.Now()}
+	}
+	return err
+}
+
+// peek reads another client's key, and so races with its writes.
+func (c *client) peek(ctx context.Context) error {
+	other, slot := c.clients[c.rand.IntN(len(c.clients))], c.slot()
+	oldest := other.acknowledged[slot].Load()
+	var s sight
+	err := s.get(ctx, c.store, other.owner, slot)
+	if id := s.state[slot].id; id != 0 && id < oldest {
+		return violation(fmt.Sprintf("%s holds #%d after #%d was acknowledged", other.key(slot), id, oldest))
+	}
+	return err
+}
