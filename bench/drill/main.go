@@ -1,0 +1,79 @@
+// Command drill measures, on real devices, the promises that the YCSB runs do not:
+// power cuts, hangs, memory, start-up, bulk transfers, pools, learning and several volumes.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/bench/meter"
+	"github.com/sluice/sluice/ratelimit"
+)
+
+// drill is one run of one drill.
+type drill struct {
+	ctx    context.Context
+	mounts []string
+	dir    string // for stores, under the first mount
+	device meter.Device
+	budget ratelimit.Budget
+	script string
+	count  int
+}
+
+var drills = []struct {
+	use, about string
+	mounts     int
+	run        func(*drill)
+}{
+	{"cut DIR", "Cut the power under load, and look for every acknowledged write", 1, (*drill).cut},
+	{"hang DIR", "Hang the volume for 30 seconds under callers with deadlines", 1, (*drill).hang},
+	{"memory DIR", "Peak resident memory with a large store, tiny keys and huge values", 1, (*drill).memory},
+	{"open DIR", "Time Open after a clean close and after a crash, at 1 and 10 GB", 1, (*drill).openTimes},
+	{"bulk DIR", "Ingest, full scan, GetMany, and reads beside a backup", 1, (*drill).bulk},
+	{"pool DIR", "64 stores in one pool, with merges and a backup", 1, (*drill).pool},
+	{"learn DIR", "Reads with no budget given, against a stated one", 1, (*drill).learn},
+	{"volumes DIR DIR DIR", "Reads on three volumes against one, and commits beside a merge", 3, (*drill).volumes},
+}
+
+func main() {
+	if role := os.Getenv(childVariable); role != "" {
+		runChild(role)
+		return
+	}
+	d := &drill{ctx: context.Background()}
+	root := &cobra.Command{Use: "drill", Short: "Measure Sluice's promises on a volume", SilenceUsage: true}
+	budget := root.PersistentFlags().String("budget", "pl0", "each volume's budget")
+	root.PersistentFlags().StringVar(&d.script, "volume", "volume/volume", "the emulated volume's script")
+	root.PersistentFlags().IntVar(&d.count, "cuts", 200, "how many power cuts")
+	for _, one := range drills {
+		root.AddCommand(&cobra.Command{Use: one.use, Short: one.about, Args: cobra.ExactArgs(one.mounts), Run: func(_ *cobra.Command, mounts []string) {
+			d.mounts, d.budget, d.device = mounts, get(ratelimit.Parse(*budget)), get(meter.FindDevice(mounts[0]))
+			d.dir = get(os.MkdirTemp(mounts[0], "drill"))
+			one.run(d)
+			for _, mount := range mounts {
+				must(os.RemoveAll(filepath.Join(mount, filepath.Base(d.dir))))
+			}
+		}})
+	}
+	if root.Execute() != nil {
+		os.Exit(2)
+	}
+}
+
+// must ends the drill, and leaves its files for a look.
+func must(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "drill:", err)
+		os.Exit(1)
+	}
+}
+
+func get[T any](value T, err error) T {
+	must(err)
+	return value
+}
