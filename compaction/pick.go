@@ -11,6 +11,7 @@ const (
 	// MaxRuns bounds the sorted runs. Filters keep their false positives near 1% in total.
 	MaxRuns = 48
 	// MaxGarbage bounds overwritten and deleted data, as a multiple of live data.
+	// Writes already in memtables when it is reached come on top.
 	MaxGarbage = 1.0
 
 	// UrgentRuns is where merges stop waiting for spare bandwidth.

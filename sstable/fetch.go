@@ -2,6 +2,7 @@ package sstable
 
 import (
 	"context"
+	"math"
 
 	"github.com/sluice/sluice/cache"
 	"github.com/sluice/sluice/internal/keys"
@@ -13,7 +14,9 @@ const (
 	shortScanBytes = 256 << 10
 	// residentReadBytes brings a small run into memory in few operations.
 	residentReadBytes = 64 << 10
-	readGrowth        = 4
+	// shortRangeBytes costs about what two operations do, so reading it at once loses little.
+	shortRangeBytes = 64 << 10
+	readGrowth      = 4
 )
 
 // Plan tells a Cursor what is known of a scan, so that it can size its reads.
@@ -109,12 +112,25 @@ func (f *fetcher) planRead(blocks []Block, at position, dir keys.Direction, skip
 	if f.wanted <= 0 {
 		want.bytes = max(want.bytes, min(f.passed, maxReadBytes))
 	}
+	if f.plan.Entries == 0 && f.nextBytes == 0 && f.endsSoon(blocks, at, dir) {
+		want.bytes = shortRangeBytes
+	}
 	blocks, err := f.reader.following(f.ctx, blocks, at, dir, f.plan.Bounds, want)
 	if err != nil || len(blocks) == 0 {
 		return window{}, nil, err
 	}
 	first, last := blocks[0], blocks[len(blocks)-1]
 	return window{reader: f.reader, extent: extent{min(first.start, last.start), max(first.end, last.end)}}, blocks, nil
+}
+
+// endsSoon reports whether the rest of the range is short enough to read whole.
+func (f *fetcher) endsSoon(scratch []Block, at position, dir keys.Direction) bool {
+	blocks, _ := f.reader.following(f.ctx, scratch, at, dir, f.plan.Bounds, reach{bytes: shortRangeBytes, maxBytes: math.MaxInt})
+	size := 0
+	for _, b := range blocks {
+		size += b.size()
+	}
+	return size < shortRangeBytes
 }
 
 // hold takes over a finished read, caches it, and looks ahead.

@@ -207,13 +207,13 @@ func (o *output) finish(err error) ([]*tree.Table, error) {
 		t.out.Abort()
 		_ = t.file.Close() // it is about to be removed
 	}
-	if waited := o.finishing.Wait(); err == nil {
-		err = waited
-	}
 	for _, v := range o.tree.Volumes.All {
 		if err == nil && slices.ContainsFunc(o.tables, func(t *tree.Table) bool { return t.Volume == v.ID }) {
 			err = v.FS.SyncDir(o.ctx, v.Dir)
 		}
+	}
+	if waited := o.finishing.Wait(); err == nil {
+		err = waited
 	}
 	if err != nil {
 		o.tree.Discard(o.tables...)
