@@ -31,6 +31,9 @@ type Load struct {
 	Learned bool             // Budget is what the limiter learned, and so a little low
 	IO      ratelimit.ClassStats
 	ReadOps int64 // the part of IO.Ops that served reads, which a cache could spare
+	// Leftover is the part of IO that was merges while nothing was written. They
+	// finish earlier work with budget that is spare, and the load does not need them.
+	Leftover ratelimit.ClassStats
 
 	UsedBytes, FreeBytes int64 // FreeBytes is 0 if unknown
 
@@ -104,6 +107,8 @@ type Advice struct {
 	Binds   bool     `json:"binds"`   // it did run out, so the load might have been higher
 	Bursty  bool     `json:"bursty"`  // it did not on average, but requests often waited for it
 
+	LeftoverBytesPerSec float64 `json:"leftover_bytes_per_sec"` // used by merges, but left out of the plans
+
 	Memory *MemoryEstimate `json:"memory_estimate"` // nil without reads from the volume, or figures on memory
 
 	GP3      Plan  `json:"gp3"`       // with the fewest volumes
@@ -116,7 +121,7 @@ func Advise(l Load, o Options) Advice {
 	a := Advice{
 		Name: l.Name, Seconds: seconds, Learned: l.Learned, Tighter: Unknown,
 		IOPS:        newUse(float64(l.IO.Ops)/seconds, l.Budget.IOPS),
-		BytesPerSec: newUse(float64(l.IO.ReadBytes+l.IO.WriteBytes)/seconds, l.Budget.BytesPerSec),
+		BytesPerSec: newUse(float64(transferred(l.IO))/seconds, l.Budget.BytesPerSec),
 		Bytes:       newUse(float64(l.UsedBytes), 0),
 	}
 	if l.FreeBytes > 0 {
@@ -130,17 +135,21 @@ func Advise(l Load, o Options) Advice {
 	}
 	a.Bursty = !a.Binds && (l.IO.IOPSWait+l.IO.BandwidthWait).Seconds() >= oftenQueued*seconds
 
-	n := a.need(o.Headroom)
+	a.LeftoverBytesPerSec = float64(transferred(l.Leftover)) / seconds
+	n := l.need(o.Headroom)
 	a.GP3 = n.plan(n.fewestVolumes(), o.Prices)
 	a.GP3Split = n.cheaperSplit(a.GP3, o.Prices)
-	a.Memory = estimateMemory(l, a, o)
+	a.Memory = estimateMemory(l, a.GP3, o)
 	return a
 }
 
-func (a Advice) need(headroom float64) need {
+func (l Load) need(headroom float64) need {
+	usable := l.Elapsed.Seconds() * (1 - headroom)
 	return need{
-		bytes:       a.Bytes.Used * spaceFactor,
-		iops:        a.IOPS.Used / (1 - headroom),
-		bytesPerSec: a.BytesPerSec.Used / (1 - headroom),
+		bytes:       float64(l.UsedBytes) * spaceFactor,
+		iops:        float64(l.IO.Ops-l.Leftover.Ops) / usable,
+		bytesPerSec: float64(transferred(l.IO)-transferred(l.Leftover)) / usable,
 	}
 }
+
+func transferred(c ratelimit.ClassStats) int64 { return c.ReadBytes + c.WriteBytes }

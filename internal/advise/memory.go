@@ -28,7 +28,7 @@ type Interval struct {
 	High float64 `json:"high"`
 }
 
-func estimateMemory(l Load, a Advice, o Options) *MemoryEstimate {
+func estimateMemory(l Load, p Plan, o Options) *MemoryEstimate {
 	if l.ReadOps <= 0 || l.MemoryBytes <= 0 || l.DataBytes <= 0 {
 		return nil
 	}
@@ -38,13 +38,13 @@ func estimateMemory(l Load, a Advice, o Options) *MemoryEstimate {
 		return e
 	}
 	spared := sparedMisses(float64(l.DataBytes) / float64(l.MemoryBytes))
-	readIOPS := float64(l.ReadOps) / a.Seconds
+	readIOPS := float64(l.ReadOps) / l.Elapsed.Seconds()
 	e.SavedIOPS = Interval{spared.Low * readIOPS, spared.High * readIOPS}
 
 	saving := func(iops float64) float64 {
-		fewer := a
-		fewer.IOPS.Used -= iops
-		return a.GP3.MonthlyCost - fewer.need(o.Headroom).plan(a.GP3.Volumes, o.Prices).MonthlyCost
+		fewer := l.need(o.Headroom)
+		fewer.iops -= iops / (1 - o.Headroom)
+		return p.MonthlyCost - fewer.plan(p.Volumes, o.Prices).MonthlyCost
 	}
 	e.SavedAMonth = Interval{saving(e.SavedIOPS.Low), saving(e.SavedIOPS.High)}
 	return e

@@ -93,6 +93,9 @@ func statsLoads(s db.Stats, name string, elapsed time.Duration) (loads []Load) {
 		l.Budget.IOPS = cmp.Or(l.Budget.IOPS, max(0, v.IO.Effective.IOPS))
 		l.Budget.BytesPerSec = cmp.Or(l.Budget.BytesPerSec, max(0, v.IO.Effective.BytesPerSec))
 		l.Learned = l.Budget != v.IO.Budget
+		if s.Writes.Commits == 0 && v.IO.Foreground.Ops > 0 {
+			l.Leftover = v.IO.Compaction
+		}
 		loads = append(loads, l)
 	}
 	return loads
@@ -134,23 +137,29 @@ func studyLoads(r study.Results) (loads []Load) {
 
 // phaseLoad sums a phase's timeline. That does not tell reads from writes, so all bytes count as read.
 func phaseLoad(p study.Phase) Load {
-	var from, ops, foregroundOps, bytes, iopsWait, bandwidthWait float64
+	var from, ops, foregroundOps, mergeOps, bytes, mergeBytes, iopsWait, bandwidthWait float64
 	sum := func(c study.ByClass) float64 { return float64(c.Foreground + c.Flush + c.Compaction) }
 	for _, s := range p.Timeline {
 		span := float64(s.Seconds) - from
 		from += span
 		ops += span * sum(s.IOPS)
 		foregroundOps += span * float64(s.IOPS.Foreground)
+		mergeOps += span * float64(s.IOPS.Compaction)
 		bytes += span * sum(s.BytesPerSec)
+		mergeBytes += span * float64(s.BytesPerSec.Compaction)
 		iopsWait += span * float64(s.Waiting.IOPS)
 		bandwidthWait += span * float64(s.Waiting.Bandwidth)
 	}
 	l := Load{Elapsed: p.Elapsed, IO: ratelimit.ClassStats{
 		Ops: int64(ops), ReadBytes: int64(bytes), IOPSWait: duration(iopsWait), BandwidthWait: duration(bandwidthWait),
 	}}
+	reads := p.Kinds[ycsb.Read].Count + p.Kinds[ycsb.Scan].Count
 	// Durable writes put the log's many operations in the foreground, beside the reads.
-	if reads := p.Kinds[ycsb.Read].Count + p.Kinds[ycsb.Scan].Count; reads > 0 && !p.Durable {
+	if reads > 0 && !p.Durable {
 		l.ReadOps = int64(foregroundOps)
+	}
+	if reads > 0 && reads == p.Total.Count {
+		l.Leftover = ratelimit.ClassStats{Ops: int64(mergeOps), ReadBytes: int64(mergeBytes)}
 	}
 	return l
 }

@@ -18,7 +18,7 @@ import (
 
 var sampleStats = db.Stats{
 	Uptime: 20 * time.Second,
-	Writes: db.WriteStats{LogWrites: 10_000},
+	Writes: db.WriteStats{Commits: 10_000, LogWrites: 10_000},
 	Volumes: []db.VolumeStats{
 		{Dir: "data", IO: ratelimit.Stats{
 			Budget:     ratelimit.Budget{IOPS: 5000, BytesPerSec: 180e6},
@@ -88,6 +88,20 @@ func TestEachVolumeIsALoad(t *testing.T) {
 	}
 	if learned := loads[1]; !learned.Learned || learned.Budget.IOPS != 2900 {
 		t.Errorf("got %+v, want the learned budget", learned)
+	}
+}
+
+func TestMergesCountOnlyBesideWrites(t *testing.T) {
+	readOnly := sampleStats
+	readOnly.Writes = db.WriteStats{}
+	for want, stats := range map[int64]db.Stats{4445: sampleStats, 3889: readOnly} {
+		loads, err := Read(bytes.NewReader(marshal(t, stats)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if a := Advise(loads[0], defaults); a.GP3.IOPS != want || a.IOPS.Used != 4000 {
+			t.Errorf("with %d commits got %+v, want %d IOPS", stats.Writes.Commits, a, want)
+		}
 	}
 }
 

@@ -48,6 +48,9 @@ func (a Advice) writeDetail(text *strings.Builder) {
 			size(float64(m.ToBytes)), size(float64(m.FromBytes)), m.SavedIOPS.describe(count), m.SavedAMonth.describe(money)))
 		line("It assumes", m.Assumption)
 	}
+	if a.LeftoverBytesPerSec > 0 {
+		fmt.Fprintf(text, "\nNothing was written, so the settings leave out %s of merges that finished earlier work.\n", bandwidth(a.LeftoverBytesPerSec))
+	}
 	if a.Learned {
 		text.WriteString("\nThe budget is the one that the store learned, a little below the volume's. Give --budget for what you pay for.\n")
 	}
