@@ -1,0 +1,6 @@
+//go:build !race
+
+package rig
+
+// Race reports whether the race detector is on, which distorts memory use.
+const Race = false
