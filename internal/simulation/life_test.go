@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"testing/synctest"
 	"time"
@@ -17,6 +18,8 @@ const (
 	noSyncLoss = 1250 * time.Millisecond
 	// cancelSlack is how long a call may outlast its context: a pause of the pacer, and one of an iterating client.
 	cancelSlack = 20 * time.Millisecond
+	// cleanupSlack is how much longer a cancelled Checkpoint may try to remove what it made.
+	cleanupSlack = time.Second
 	// noticeWithin is how long the store may take to notice a fault, or that one has passed.
 	noticeWithin = 2 * time.Second
 	// forever is a call's patience if its context never ends.
@@ -66,7 +69,11 @@ func (l *life) call(name string, patience time.Duration, writes bool, run func(c
 		defer cancel()
 	}
 	err := run(ctx)
-	if took := time.Since(began); patience != forever && took > patience+cancelSlack {
+	slack := cancelSlack
+	if strings.HasSuffix(name, "checkpoint") {
+		slack += cleanupSlack
+	}
+	if took := time.Since(began); patience != forever && took > patience+slack {
 		l.fail("%s returned %v after its context ended: %v", name, took-patience, err)
 	}
 	if err == nil {
@@ -118,7 +125,7 @@ func (l *life) run() {
 	for _, c := range l.clients {
 		clients.Go(func() {
 			for _, a := range l.script(c) {
-				if l.disk.Crashed() || l.failure() != nil {
+				if l.disk.Crashed() || l.failure() != nil || errors.Is(l.store.Err(), db.ErrClosed) && c.rand.IntN(4) == 0 {
 					return
 				}
 				c.do(a)

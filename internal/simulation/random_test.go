@@ -62,7 +62,7 @@ func explore(t *testing.T, first uint64, struck *tally, more func(seed uint64) b
 		})
 	}
 	workers.Wait()
-	t.Logf("from seed %d: %v", first, struck)
+	t.Logf("from seed %d on: %v", first, struck)
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }

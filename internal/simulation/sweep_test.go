@@ -22,38 +22,56 @@ var fixedHistory = []struct {
 
 // TestEveryOperation strikes each operation of a fixed history in turn.
 func TestEveryOperation(t *testing.T) {
-	for _, kind := range []fault{powerCut, kill, failedCall, shortCall, fullDisk} {
+	var ops []vfs.Op
+	liveFixedHistory(t, new(tally), -1, func(op vfs.Op) fault {
+		ops = append(ops, op)
+		return noFault
+	})
+	for kind, applies := range map[fault]func(vfs.Op) bool{
+		powerCut:   func(vfs.Op) bool { return true },
+		failedCall: func(vfs.Op) bool { return true },
+		kill:       func(op vfs.Op) bool { return op.Kind.Mutates() },
+		shortCall:  func(op vfs.Op) bool { return op.Bytes > 0 },
+		fullDisk:   func(op vfs.Op) bool { return op.Kind == vfs.OpWrite },
+	} {
 		t.Run(faultNames[kind], func(t *testing.T) {
 			t.Parallel()
 			var struck tally
-			for target, ops := 0, 1; target < ops; target++ {
-				err := simulate(t, func() *world { return newWorld(1, 1, &struck) }, func(w *world) {
-					// The calls stay the same, while the faults' details and what a power cut keeps vary.
-					w.diskRand = rand.New(rand.NewPCG(uint64(target), 1))
-					ops = max(ops, w.liveFixedHistory(kind, target))
-				})
-				if err != nil {
-					t.Fatalf("at operation %d: %v", target, err)
+			for target, op := range ops {
+				if !applies(op) {
+					continue
 				}
+				n := 0
+				liveFixedHistory(t, &struck, target, func(vfs.Op) fault {
+					if n++; n-1 == target {
+						return kind
+					}
+					return noFault
+				})
 			}
-			t.Log(&struck)
+			if t.Log(&struck); struck.faults[kind].Load() == 0 {
+				t.Error("none struck")
+			}
 		})
 	}
 }
 
-func (w *world) liveFixedHistory(kind fault, target int) (ops int) {
-	for _, part := range fixedHistory {
-		var script []action
-		for _, name := range part.calls {
-			script = append(script, actions[slices.IndexFunc(actions, func(a action) bool { return a.name == name })])
-		}
-		at := target - ops
-		ops += w.live(plan{ending: part.ending, script: func(*client) []action { return script }, schedule: func(n int, _ vfs.Op) fault {
-			if n == at {
-				return kind
+// liveFixedHistory always makes the same calls. The faults' details, and what a power cut keeps, vary with target.
+func liveFixedHistory(t *testing.T, struck *tally, target int, strike func(vfs.Op) fault) {
+	err := simulate(t, func() *world { return newWorld(1, 1, struck) }, func(w *world) {
+		w.diskRand = rand.New(rand.NewPCG(uint64(target), 1))
+		for _, part := range fixedHistory {
+			var script []action
+			for _, name := range part.calls {
+				script = append(script, actions[slices.IndexFunc(actions, func(a action) bool { return a.name == name })])
 			}
-			return noFault
-		}})
+			w.live(plan{
+				ending: part.ending, script: func(*client) []action { return script },
+				schedule: func(_ int, op vfs.Op) fault { return strike(op) },
+			})
+		}
+	})
+	if err != nil {
+		t.Fatalf("at operation %d: %v", target, err)
 	}
-	return ops
 }

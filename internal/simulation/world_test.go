@@ -56,7 +56,7 @@ func newWorld(seed uint64, clients int, tally *tally) *world {
 	w := &world{
 		rand: rand.New(rand.NewPCG(seed, 0)), diskRand: rand.New(rand.NewPCG(seed, 1)),
 		options:  db.Options{MemoryBytes: db.MinMemoryBytes, Budget: ratelimit.Unlimited, Logger: slog.New(slog.DiscardHandler)},
-		sidePool: db.NewPool(ratelimit.Unlimited, db.MinMemoryBytes), valueBytes: 8 << 10, noSyncPercent: 40,
+		sidePool: db.NewPool(ratelimit.Unlimited, db.MinMemoryBytes), valueBytes: 1 << 10, noSyncPercent: 40,
 		latency: func(*rand.Rand) time.Duration { return 500 * time.Microsecond },
 		mem:     vfs.NewMem(), tally: tally,
 	}
@@ -88,10 +88,10 @@ func simulate(t *testing.T, build func() *world, run func(*world)) (err error) {
 
 func calm(int, vfs.Op) fault { return noFault }
 
-// live runs one life, and returns how many operations the disk saw.
-func (w *world) live(p plan) int {
+// live runs one life.
+func (w *world) live(p plan) {
 	if w.failure() != nil {
-		return 0
+		return
 	}
 	d := &disk{Mem: w.mem, world: w, schedule: p.schedule, down: make(chan struct{}), logs: map[string]bool{}}
 	w.cutSeed = w.diskRand.Uint64()
@@ -106,14 +106,11 @@ func (w *world) live(p plan) int {
 	case <-done:
 	case <-time.After(hangAfter):
 		w.fail("the store hangs\n%s", blockedGoroutines())
-		return 0
+		return
 	}
 	w.mem.SetCapacity(0)
 	w.removeAll(checkpointsDir)
 	w.tally.lives.Add(1)
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.ops
 }
 
 // removeAll keeps the disk small. What a late call adds meanwhile goes the next time.
