@@ -18,9 +18,10 @@ import (
 const (
 	// reviewEvery is how soon the picker notices expiry, tolls and released snapshots.
 	reviewEvery = 500 * time.Millisecond
-	// maxReadAheadRuns bounds the buffers of a wide merge; narrower ones need the depth more.
-	maxReadAheadRuns = 24
-	blockedPause     = 10 * time.Millisecond
+	// A merge takes at most this part of the memory from the cache, or a small store
+	// would lose its indexes. It still needs one request for each run: 12 MiB at most.
+	bufferShare  = 8
+	blockedPause = 10 * time.Millisecond
 )
 
 // job is a merge that has been started.
@@ -139,13 +140,17 @@ func (w *Worker) merge(ctx context.Context, j *job) error {
 
 // rewrite passes the entries of runs through sieve to out.
 func (w *Worker) rewrite(ctx context.Context, runs []tree.Run, sieve *compaction.Sieve, out *output) ([]*tree.Table, error) {
-	plan := sstable.Plan{Bulk: true, ReadAhead: len(runs) <= maxReadAheadRuns}
-	var buffers int64
+	buffers, allowed := int64(len(runs))*vfs.MaxRequestBytes, w.tree.Env.Arena.Limit()/bufferShare
+	plan := sstable.Plan{Bulk: true, ReadAhead: len(runs) <= 2 || 2*buffers <= allowed}
+	if plan.ReadAhead {
+		buffers *= 2
+	}
+	buffers = min(buffers, allowed)
 	cursors, sources := make([]tree.RunCursor, len(runs)), make([]keys.Cursor, len(runs))
 	for i := range runs {
 		cursors[i].Reset(ctx, &runs[i], plan)
 		defer cursors[i].Close()
-		sources[i], buffers = &cursors[i], buffers+min(sumBytes(runs[i].Tables), 2*vfs.MaxRequestBytes)
+		sources[i] = &cursors[i]
 	}
 	w.tree.Env.Arena.Reserve(buffers)
 	defer w.tree.Env.Arena.Reserve(-buffers)
