@@ -83,6 +83,9 @@ func (c *Config) Load(ctx context.Context) (*manifest.Manifest, error) {
 		if m = (&manifest.Manifest{StoreID: rand.Uint64()}); err == nil {
 			err = c.save(ctx, m)
 		}
+	} else if err == nil && !c.ReadOnly {
+		// Everything from here on rests on it, and its writer may have been killed before it was durable.
+		err = home.FS.SyncDir(ctx, home.Dir)
 	}
 	if err != nil {
 		return nil, err
@@ -149,10 +152,6 @@ func (c *Config) recover(ctx context.Context, m *manifest.Manifest) (*memtable.M
 	}
 	if c.ReadOnly {
 		return mem, c.Volumes.Refresh(ctx)
-	}
-	// The manifest that was read may not be durable yet, if its writer was killed.
-	if err := c.Volumes.Home.FS.SyncDir(ctx, c.Volumes.Home.Dir); err != nil {
-		return mem, err
 	}
 	for _, s := range strays {
 		err := change(ctx, s.volume, func(ctx context.Context) error {

@@ -29,7 +29,7 @@ var mutants = []mutant{
 	{"rename of the manifest not synced", "vfs/writer.go",
 		"return fsys.SyncDir(", "if BUG { return nil }; return fsys.SyncDir("},
 	{"directory not synced after a kill", "internal/recovery/open.go",
-		"if err := c.Volumes.Home.FS.SyncDir(", "if BUG {} else if err := c.Volumes.Home.FS.SyncDir("},
+		"err = home.FS.SyncDir(ctx, home.Dir)", "if !BUG { err = home.FS.SyncDir(ctx, home.Dir) }"},
 	{"write acknowledged before it is logged", "internal/commit/pipeline.go",
 		"revealed = !w.Durable &&", "revealed = (BUG || !w.Durable) &&"},
 	{"failed log write taken for done", "wal/writer.go",

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/vfs"
 )
 
@@ -59,6 +60,8 @@ func TestEveryOperation(t *testing.T) {
 // liveFixedHistory always makes the same calls. The faults' details, and what a power cut keeps, vary with target.
 func liveFixedHistory(t *testing.T, struck *tally, target int, strike func(vfs.Op) fault) {
 	err := simulate(t, func() *world { return newWorld(1, 1, struck) }, func(w *world) {
+		w.options.Compression = db.LZ4 // the cheapest to set up at each Open
+		w.options.DataVolumes = []db.Volume{{Dir: "/data", Budget: w.options.Budget}}
 		w.diskRand = rand.New(rand.NewPCG(uint64(target), 1))
 		for _, part := range fixedHistory {
 			var script []action
