@@ -40,7 +40,7 @@ func startProgress(cmd *cobra.Command, label string, total int64, unit progressU
 	if isTerminal(cmd.ErrOrStderr()) {
 		out = cmd.ErrOrStderr()
 	}
-	p := &progressBar{screen: mpb.New(mpb.WithOutput(out))}
+	p := &progressBar{screen: mpb.New(mpb.WithOutput(out), mpb.WithWidth(40))}
 	p.setLabel(label)
 
 	var style mpb.BarFillerBuilder = mpb.SpinnerStyle().PositionLeft()
@@ -57,7 +57,7 @@ func startProgress(cmd *cobra.Command, label string, total int64, unit progressU
 	}
 	p.bar = p.screen.New(total, style,
 		mpb.BarRemoveOnComplete(),
-		mpb.PrependDecorators(decor.Any(func(decor.Statistics) string { return *p.label.Load() })),
+		mpb.PrependDecorators(decor.Any(func(decor.Statistics) string { return "\r" + *p.label.Load() })), // over an echoed ^C
 		mpb.AppendDecorators(after...))
 	return p
 }
