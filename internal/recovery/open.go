@@ -134,7 +134,7 @@ func (c *Config) save(ctx context.Context, m *manifest.Manifest) error {
 func refuseOrphans(ctx context.Context, v *volume.Volume) error {
 	entries, err := v.FS.List(ctx, v.Dir)
 	for _, e := range entries {
-		if _, _, ours := volume.ParseName(e.Name); ours || e.Name == markerName {
+		if _, _, ours := volume.ParseName(e.Name); ours || e.Name == markerName || e.Name == volume.BallastName {
 			return fmt.Errorf(`%w: %s holds %s but no %s; if it is a Sluice store, "sluice repair" can save its data`, wire.ErrCorrupt, v.Dir, e.Name, manifest.Name)
 		}
 	}
@@ -200,7 +200,7 @@ func (c *Config) survey(ctx context.Context, m *manifest.Manifest) (strays []str
 			if ours {
 				c.Volumes.MarkFileNum(num)
 			}
-			if (ours || e.Name == volume.BallastName) && !e.IsDir && !needed[e.Name] && !logs[e.Name] {
+			if (ours || e.Name == volume.BallastName && v == c.Volumes.Home) && !e.IsDir && !needed[e.Name] && !logs[e.Name] {
 				strays = append(strays, stray{v, e.Name})
 			}
 			delete(needed, e.Name)
