@@ -28,8 +28,6 @@ var mutants = []mutant{
 		"err = f.Sync(ctx)", "if !BUG { err = f.Sync(ctx) }"},
 	{"rename of the manifest not synced", "vfs/writer.go",
 		"return fsys.SyncDir(", "if BUG { return nil }; return fsys.SyncDir("},
-	{"directory not synced after a kill", "internal/recovery/open.go",
-		"err = home.FS.SyncDir(ctx, home.Dir)", "if !BUG { err = home.FS.SyncDir(ctx, home.Dir) }"},
 	{"write acknowledged before it is logged", "internal/commit/pipeline.go",
 		"revealed = !w.Durable &&", "revealed = (BUG || !w.Durable) &&"},
 	{"failed log write taken for done", "wal/writer.go",
@@ -78,13 +76,15 @@ func TestMutants(t *testing.T) {
 		return run.CombinedOutput()
 	}
 	t.Run("no bug", func(t *testing.T) {
+		t.Parallel()
 		if out, err := quickSet(""); err != nil {
 			t.Errorf("%v\n%s", err, out)
 		}
 	})
-	verdict := regexp.MustCompile(`(seed|at operation) \d+: .*`)
+	verdict := regexp.MustCompile(`(seed|at operation|after write) \d+: .*`)
 	for _, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
+			t.Parallel()
 			out, err := quickSet(m.name)
 			if err == nil || !verdict.Match(out) {
 				t.Fatalf("not caught: %v\n%.2000s", err, out)

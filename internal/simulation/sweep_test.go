@@ -57,6 +57,25 @@ func TestEveryOperation(t *testing.T) {
 	}
 }
 
+// TestLongLog cuts the power as the log fills its files and reuses them, which few random lives last long enough to do.
+func TestLongLog(t *testing.T) {
+	for writes := 10; writes <= 150; writes += 10 {
+		err := simulate(t, func() *world { return newWorld(uint64(writes), 1, new(tally)) }, func(w *world) {
+			w.noSyncPercent = 0
+			w.live(plan{schedule: calm, ending: cutWhenDone, script: func(*client) []action {
+				return slices.Repeat([]action{actionNamed("put")}, writes)
+			}})
+		})
+		if err != nil {
+			t.Fatalf("after write %d: %v", writes, err)
+		}
+	}
+}
+
+func actionNamed(name string) action {
+	return actions[slices.IndexFunc(actions, func(a action) bool { return a.name == name })]
+}
+
 // liveFixedHistory always makes the same calls. The faults' details, and what a power cut keeps, vary with target.
 func liveFixedHistory(t *testing.T, struck *tally, target int, strike func(vfs.Op) fault) {
 	err := simulate(t, func() *world { return newWorld(1, 1, struck) }, func(w *world) {
@@ -66,7 +85,7 @@ func liveFixedHistory(t *testing.T, struck *tally, target int, strike func(vfs.O
 		for _, part := range fixedHistory {
 			var script []action
 			for _, name := range part.calls {
-				script = append(script, actions[slices.IndexFunc(actions, func(a action) bool { return a.name == name })])
+				script = append(script, actionNamed(name))
 			}
 			w.live(plan{
 				ending: part.ending, script: func(*client) []action { return script },
