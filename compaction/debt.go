@@ -16,7 +16,7 @@ func (t *Tree) Garbage() int64 {
 func (t *Tree) Debt() float64 {
 	total, shadows, _ := t.sums()
 	byRuns := float64(t.Runs()-pacedRuns) / (MaxRuns - pacedRuns)
-	byGarbage := (t.ratio(shadows, total) - pacedGarbage) / (MaxGarbage - pacedGarbage) * maxGarbageDebt
+	byGarbage := (t.ratio(shadows, total) - pacedGarbage) / (slowestGarbage - pacedGarbage) * maxGarbageDebt
 	return min(max(byRuns, min(byGarbage, maxGarbageDebt), 0), 1)
 }
 

@@ -15,10 +15,11 @@ const (
 	MaxGarbage = 1.0
 
 	// UrgentRuns is where merges stop waiting for spare bandwidth.
-	UrgentRuns    = 24
-	urgentGarbage = 0.5
-	pacedRuns     = 30 // from here, and from pacedGarbage, writers are slowed
-	pacedGarbage  = 0.6
+	UrgentRuns     = 24
+	urgentGarbage  = 0.5
+	pacedRuns      = 30 // from here, and from pacedGarbage, writers are slowed
+	pacedGarbage   = 0.6
+	slowestGarbage = 0.9 * MaxGarbage // short of the bound, since flushes under way will add to it
 	// Garbage can appear all at once, so it slows writers to a trickle but never stops them.
 	maxGarbageDebt = 0.85
 

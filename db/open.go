@@ -37,7 +37,7 @@ func Open(ctx context.Context, dir string, opts Options) (*DB, error) {
 	d.writer, d.unsynced = writer{d, true}, writer{d, false}
 	if !opts.ReadOnly {
 		d.writes = commit.Start(t, pool.memtables, recovered, config.Log)
-		d.worker = background.Start(t, d.writes, recovered, config.Log)
+		d.worker = background.Start(t, d.writes, recovered, d.reads.Total, config.Log)
 	} else if recovered != nil {
 		recovered.Unref() // the tree keeps it
 	}

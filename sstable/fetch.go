@@ -139,6 +139,9 @@ func (f *fetcher) hold(w window, blocks []Block, dir keys.Direction) {
 	if f.held = w; w.err != nil {
 		return
 	}
+	if !f.plan.Bulk {
+		f.reader.env.BlockMisses.Add(1)
+	}
 	switch r := f.reader; {
 	case f.short() && f.plan.Resident:
 		r.keepBlocks(blocks, w.buf.Bytes, w.start, cache.Main)

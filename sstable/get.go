@@ -70,6 +70,7 @@ func (r *Reader) Hold(ctx context.Context, first, last Block, s *Scratch) error 
 	s.held.release()
 	s.held = window{reader: r, extent: extent{first.start, last.end}}
 	s.held.fill(ctx)
+	r.env.BlockMisses.Add(1)
 	return s.held.err
 }
 

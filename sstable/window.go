@@ -17,7 +17,6 @@ type window struct {
 }
 
 func (w *window) fill(ctx context.Context) {
-	w.reader.env.BlockMisses.Add(1)
 	w.buf, w.err = read(ctx, w.reader.file, w.extent)
 }
 

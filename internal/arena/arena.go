@@ -5,6 +5,7 @@ package arena
 
 import (
 	"math/bits"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -15,6 +16,7 @@ const (
 	maxChunkBytes = 4 << 20
 	// chunksPerArena keeps the waste of partly filled chunks near 1%.
 	chunksPerArena = 1024
+	hugePageBytes  = 2 << 20
 )
 
 // Arena is safe for concurrent use. Memory from it is not zeroed, and must never
@@ -64,7 +66,21 @@ func (a *Arena) Borrow(n int) []byte {
 		return a.popSpare()
 	}
 	a.trim()
+	if slab := max(n, hugePageBytes); n == a.chunkBytes && a.Room() >= int64(slab) && a.limit-a.Room() > 2*hugePageBytes {
+		a.addSlab(slab)
+		return a.popSpare()
+	}
 	return mapMemory(n)
+}
+
+// addSlab maps spare chunks a huge page at a time: searching a memtable or the
+// cache otherwise spends most of its time translating addresses.
+func (a *Arena) addSlab(size int) {
+	slab := mapMemory(size)
+	adviseHuge(slab)
+	for chunk := range slices.Chunk(slab, a.chunkBytes) {
+		a.spare = append(a.spare, chunk)
+	}
 }
 
 // Free takes back a whole slice from Alloc or Borrow.

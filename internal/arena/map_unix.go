@@ -4,20 +4,22 @@ package arena
 
 import (
 	"fmt"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
 func mapMemory(n int) []byte {
-	b, err := unix.Mmap(-1, 0, n, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	p, err := unix.MmapPtr(-1, 0, nil, uintptr(n), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
 	if err != nil {
 		panic(fmt.Sprintf("sluice: out of memory mapping %d bytes: %v", n, err)) // as make would
 	}
-	return b
+	return unsafe.Slice((*byte)(p), n)
 }
 
+// unmapMemory takes any whole pages of a mapping.
 func unmapMemory(b []byte) {
-	if err := unix.Munmap(b); err != nil {
+	if err := unix.MunmapPtr(unsafe.Pointer(&b[0]), uintptr(len(b))); err != nil {
 		panic(fmt.Sprintf("sluice: unmapping %d bytes: %v", len(b), err))
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/manifest"
 	"github.com/sluice/sluice/internal/memtable"
 	"github.com/sluice/sluice/internal/rangedel"
@@ -71,13 +70,14 @@ func (w *Worker) flush(ctx context.Context, mem *memtable.Memtable) ([]*tree.Tab
 	}
 
 	var passed, reported int64
-	cursor := mem.Versions()
-	for e := cursor.Seek(nil, keys.Forward); e != nil && err == nil; e = cursor.Step() {
+	for e := range mem.All() {
 		verdict := sieve.Judge(e)
 		if verdict.Newest && deletes.Covering(e) == nil {
 			records.Update(e)
 		}
-		err = out.add(e, verdict, false)
+		if err = out.add(e, verdict, false); err != nil {
+			break
+		}
 		if passed += memtable.EntryCost(e); passed-reported >= progressBytes && passed < mem.Bytes() {
 			w.writes.Progress(passed - reported)
 			reported = passed

@@ -131,9 +131,10 @@ func (in *Ingest) spill() error {
 	in.buffer, in.spilled = nil, done
 	go func() {
 		var err error
-		cursor := buffer.Versions()
-		for e := cursor.Seek(nil, keys.Forward); e != nil && err == nil; e = cursor.Step() {
-			err = out.add(e, sieve.Judge(e), false)
+		for e := range buffer.All() {
+			if err = out.add(e, sieve.Judge(e), false); err != nil {
+				break
+			}
 		}
 		buffer.Unref()
 		tables, err := out.finish(err)

@@ -29,7 +29,8 @@ const (
 	deepRuns                                     = 10
 
 	maxFinishing = 4 // tables whose last writes and sync overlap the next one's
-	yieldBytes   = 16 << 10
+	// yieldBytes is about 0.2 ms of work. Yielding more often would leave a flush queueing behind writers.
+	yieldBytes = 128 << 10
 )
 
 // output writes sorted entries to tables, cut at fences and by size.

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/sluice/sluice/internal/commit"
-	"github.com/sluice/sluice/internal/manifest"
-	"github.com/sluice/sluice/internal/tree"
 	"github.com/sluice/sluice/internal/volume"
 	"github.com/sluice/sluice/vfs"
 )
@@ -20,17 +17,24 @@ const (
 	spareShare, spareAfter = 6, time.Second
 	// stallAfter is far longer than any provider's throttling.
 	stallAfter = 5 * time.Second
-
-	ballastShare, maxBallastBytes = 32, 8 << 20
 )
 
-// runWatch keeps the writers and the limiters informed, and tells the operator of
-// trouble. It never waits long for a volume.
+// watch is the state of the goroutine that keeps the writers, the picker and the
+// limiters informed, and tells the operator of trouble. It never waits long for a volume.
+type watch struct {
+	*Worker
+	recent  []activity // at the last few ticks
+	stalled map[*volume.Volume]bool
+	full    bool
+}
+
+// activity is a store's totals at one time.
+type activity struct{ flushBytes, commits, reads int64 }
+
 func (w *Worker) runWatch(ctx context.Context) {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
-	stalled, full := map[*volume.Volume]bool{}, false
-	var flushed []int64 // totals at the last few ticks
+	s := &watch{Worker: w, recent: []activity{{}}, stalled: map[*volume.Volume]bool{}}
 	for {
 		select {
 		case <-ticker.C:
@@ -41,77 +45,42 @@ func (w *Worker) runWatch(ctx context.Context) {
 		_ = w.tree.Volumes.Refresh(brief) // a volume that fails here fails where it matters too
 		cancel()
 		w.tune()
-
-		busy, total := w.writes.Busy(), int64(0)
-		for _, v := range w.tree.Volumes.All {
-			v.Limiter.SetUrgent(busy)
-			stats := v.Limiter.Stats()
-			if v.TakesTables {
-				total += stats.Flush.WriteBytes
-			}
-			if now := stats.OldestInFlight >= stallAfter; now && !stalled[v] {
-				w.log.Warn("volume has stalled", "dir", v.Dir, "waiting", stats.OldestInFlight)
-			} else if !now && stalled[v] {
-				w.log.Info("volume is answering again", "dir", v.Dir)
-			}
-			stalled[v] = stats.OldestInFlight >= stallAfter
-		}
-		flushed = append(flushed[max(0, len(flushed)-int(spareAfter/watchEvery)):], total)
-		_, bandwidth := w.tree.Volumes.TableRoom()
-		bandwidth = cmp.Or(bandwidth, commit.AssumedBytesPerSec)
-		w.spare.Store(!busy && float64(total-flushed[0])*spareShare < float64(bandwidth)*spareAfter.Seconds())
-
-		now := errors.Is(w.writes.Err(), vfs.ErrNoSpace)
-		if now && !full {
-			w.log.Warn("disk is full: values are refused until space is freed", "dir", w.tree.Volumes.Home.Dir)
-		} else if !now && full {
-			w.log.Info("disk has space again", "dir", w.tree.Volumes.Home.Dir)
-		}
-		full = now
+		s.shareBandwidth()
+		s.report()
 	}
 }
 
-// runChores does the small jobs that may wait for a volume.
-func (w *Worker) runChores(ctx context.Context) {
-	codec := w.tree.Env.Codec
-	for {
-		select {
-		case <-w.tree.Discarded():
-			w.tree.EmptyTrash(ctx)
-			_ = w.tree.Volumes.Refresh(ctx)
-			w.tree.Env.Cache.Tidy()
-		case <-w.flushedOne:
-			if w.writes.Err() == nil {
-				w.tree.Volumes.HoldBallast(ctx, min(w.tree.Env.Arena.Limit()/ballastShare, maxBallastBytes))
-			}
-			w.tree.Env.Cache.Tidy()
-		case <-codec.Sampled():
-			if book := codec.Review(); book != nil {
-				err := w.tree.Apply(ctx, tree.Edit{Change: func(m *manifest.Manifest) { m.Books = append(m.Books, book) }})
-				if err == nil {
-					err = codec.AddBook(book)
-				}
-				if err != nil {
-					w.writes.Fail(err)
-				}
-			}
-		case <-ctx.Done():
-			return
+// shareBandwidth tells the limiters whether writers are waiting, and the picker whether
+// to merge more than it must: only with bandwidth to spare, and for readers or in a lull.
+func (w *watch) shareBandwidth() {
+	busy, now := w.writes.Busy(), activity{commits: w.writes.Commits.Load(), reads: w.reads()}
+	for _, v := range w.tree.Volumes.All {
+		if v.Limiter.SetUrgent(busy); v.TakesTables {
+			now.flushBytes += v.Limiter.Stats().Flush.WriteBytes
 		}
 	}
+	w.recent = append(w.recent[max(0, len(w.recent)-int(spareAfter/watchEvery)):], now)
+	then := w.recent[0]
+	_, bandwidth := w.tree.Volumes.TableRoom()
+	idle := float64(now.flushBytes-then.flushBytes)*spareShare < float64(cmp.Or(bandwidth, commit.AssumedBytesPerSec))*spareAfter.Seconds()
+	w.spare.Store(idle && !busy && (now.reads > then.reads || now.commits == then.commits))
 }
 
-// dropLog removes a log that tables have made needless, and saves what the limiters
-// have learned. If it fails, the next Open finds nothing to replay.
-func (w *Worker) dropLog(ctx context.Context) {
-	old := w.tree.Manifest()
-	now := old.Clone()
-	if w.tree.Volumes.Stamp(now); len(old.Logs) == 0 && slices.Equal(old.Volumes, now.Volumes) {
-		return
+func (w *watch) report() {
+	for _, v := range w.tree.Volumes.All {
+		waiting := v.Limiter.Stats().OldestInFlight
+		if stalled := waiting >= stallAfter; stalled && !w.stalled[v] {
+			w.log.Warn("volume has stalled", "dir", v.Dir, "waiting", waiting)
+		} else if !stalled && w.stalled[v] {
+			w.log.Info("volume is answering again", "dir", v.Dir)
+		}
+		w.stalled[v] = waiting >= stallAfter
 	}
-	once, cancel := context.WithCancel(ctx)
-	cancel() // do not wait for a shortage to pass
-	if w.tree.Apply(once, tree.Edit{Change: func(m *manifest.Manifest) { m.Logs = nil }}) == nil {
-		w.tree.Volumes.RemoveLogs(ctx, old)
+	full := errors.Is(w.writes.Err(), vfs.ErrNoSpace)
+	if full && !w.full {
+		w.log.Warn("disk is full: values are refused until space is freed", "dir", w.tree.Volumes.Home.Dir)
+	} else if !full && w.full {
+		w.log.Info("disk has space again", "dir", w.tree.Volumes.Home.Dir)
 	}
+	w.full = full
 }

@@ -37,6 +37,7 @@ type Worker struct {
 	Counters
 	tree   *tree.Tree
 	writes *commit.Pipeline
+	reads  func() int64 // counts the users' reads
 	log    *slog.Logger
 
 	recovered *memtable.Memtable // whose flush ends the need for an earlier Open's log
@@ -81,9 +82,9 @@ func (g *group) stop() {
 }
 
 // Start begins the work. The volumes' free space must have been measured.
-func Start(t *tree.Tree, writes *commit.Pipeline, recovered *memtable.Memtable, log *slog.Logger) *Worker {
+func Start(t *tree.Tree, writes *commit.Pipeline, recovered *memtable.Memtable, reads func() int64, log *slog.Logger) *Worker {
 	w := &Worker{
-		tree: t, writes: writes, recovered: recovered, log: log,
+		tree: t, writes: writes, recovered: recovered, reads: reads, log: log,
 		changed: make(chan struct{}, 1), flushedOne: make(chan struct{}, 1), planning: make(chan struct{}, 1),
 	}
 	w.flushes.init(ratelimit.Flush)

@@ -24,16 +24,12 @@ const MaxBooks = 32
 type book struct {
 	kind    keys.Kind
 	table   []byte
-	parsed  *huff0.Scratch
+	codes   *codes
 	decoder *huff0.Decoder
 }
 
 // workspace is the memory that coding one value takes.
-type workspace struct {
-	matched []byte
-	huffman huff0.Scratch
-	loaded  *book // whose table huffman holds
-}
+type workspace struct{ matched []byte }
 
 var workspaces = sync.Pool{New: func() any {
 	return &workspace{matched: make([]byte, s2.MaxEncodedLen(maxBookBytes))}
@@ -44,7 +40,11 @@ func parseBook(kind keys.Kind, table []byte) (*book, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: code book: %w", ErrMalformed, err)
 	}
-	return &book{kind, table, parsed, parsed.Decoder()}, nil
+	codes, ok := newCodes(parsed)
+	if !ok {
+		return nil, fmt.Errorf("%w: a code book lacks a symbol", ErrMalformed)
+	}
+	return &book{kind, table, codes, parsed.Decoder()}, nil
 }
 
 // learnBook returns a book for values like these, or nil if none would help.
@@ -67,17 +67,14 @@ func learnBook(values [][]byte) *book {
 func (b *book) encode(dst, value []byte) []byte {
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
-	if w.loaded != b {
-		w.huffman.TransferCTable(b.parsed)
-		w.huffman.Reuse, w.loaded = huff0.ReusePolicyMust, b
-	}
 	dst = binary.AppendUvarint(dst, uint64(len(value)))
 	matched := s2.Encode(w.matched, value)
-	coded, _, err := huff0.Compress4X(matched, &w.huffman)
-	if err != nil {
-		return append(append(dst, 0), matched...)
+	if len(matched) >= minStreamInput {
+		if coded := b.codes.encode(binary.AppendUvarint(dst, uint64(len(matched))), matched); len(coded) <= len(dst)+len(matched) {
+			return coded
+		}
 	}
-	return append(binary.AppendUvarint(dst, uint64(len(matched))), coded...)
+	return append(append(dst, 0), matched...)
 }
 
 func (b *book) decode(out, src []byte) bool {

@@ -1,89 +1,101 @@
 package memtable
 
 import (
-	"bytes"
+	"iter"
+	"runtime"
 
 	"github.com/sluice/sluice/internal/keys"
 )
 
-// Versions is a keys.Cursor over every version in a memtable. It goes only Forward.
-type Versions struct {
+// touchAhead is how many keys All fetches at once, so that their cache misses overlap.
+const touchAhead = 16
+
+// All yields every version, in the order of keys.Compare. Writing must have ended.
+func (m *Memtable) All() iter.Seq[*keys.Entry] {
+	return func(yield func(*keys.Entry) bool) {
+		memory, items := m.nodes.newItems(m.byKey.count)
+		defer m.nodes.arena.Free(memory)
+		m.byKey.each(func(slot uint64) { items = append(items, item{address: address(slot)}) })
+		m.nodes.sort(items, items[len(items):cap(items)])
+		var e keys.Entry
+		for i, it := range items {
+			if i%touchAhead == 0 {
+				m.touch(items[i:min(i+touchAhead, len(items))])
+			}
+			n := m.nodes.node(it.address)
+			for v := version(m.nodes.at(n.newest().Load())); v != nil; v = m.nodes.at(v.older()) {
+				if e = m.entry(n, v); !yield(&e) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (m *Memtable) touch(items []item) {
+	var sum byte
+	for _, it := range items {
+		at := version(m.nodes.at(m.nodes.node(it.address).newest().Load())).payload()
+		sum += m.journal.writes.loaded()[at.chunk][at.offset]
+	}
+	runtime.KeepAlive(sum)
+}
+
+// Cursor is a keys.Cursor over the one version of each key that a reader sees.
+type Cursor struct {
 	mem   *Memtable
+	seq   keys.Seq
+	dir   keys.Direction
 	at    node
 	entry keys.Entry
 }
 
-// Versions returns a cursor that has not been positioned.
-func (m *Memtable) Versions() *Versions { return &Versions{mem: m} }
-
-// Seek implements keys.Cursor.
-func (c *Versions) Seek(key []byte, _ keys.Direction) *keys.Entry {
-	return c.land(c.mem.list.seek(key, keys.MaxSeq, nil))
-}
-
-// Step implements keys.Cursor.
-func (c *Versions) Step() *keys.Entry { return c.land(c.mem.list.next(c.at)) }
-
-// Err implements keys.Cursor.
-func (c *Versions) Err() error { return nil }
-
-func (c *Versions) land(n node) *keys.Entry {
-	if c.at = n; n == nil {
-		return nil
+// Cursor returns an unpositioned cursor for a reader at seq. It orders the keys
+// written since the last call, at about a third of a microsecond each.
+func (m *Memtable) Cursor(seq keys.Seq) Cursor {
+	if seq >= m.first {
+		m.inOrder.catchUp()
 	}
-	c.entry = c.mem.entry(n)
-	return &c.entry
+	return Cursor{mem: m, seq: seq}
 }
-
-// Cursor is a keys.Cursor over the one version of each key that a reader sees.
-// It searches past the others, of which a hot key may have thousands.
-type Cursor struct {
-	Versions
-	seq keys.Seq
-	dir keys.Direction
-}
-
-// Cursor returns an unpositioned cursor for a reader at seq.
-func (m *Memtable) Cursor(seq keys.Seq) Cursor { return Cursor{Versions: Versions{mem: m}, seq: seq} }
 
 // Seek implements keys.Cursor.
 func (c *Cursor) Seek(key []byte, dir keys.Direction) *keys.Entry {
-	c.dir = dir
-	list := &c.mem.list
-	switch {
+	switch c.dir = dir; {
+	case c.seq < c.mem.first:
+		return nil
 	case dir == keys.Forward:
-		return c.visibleFrom(list.seek(key, c.seq, nil))
+		c.at = c.mem.inOrder.seek(key, nil)
 	case len(key) == 0:
-		return c.visibleBackFrom(list.lastNode())
+		c.at = c.mem.inOrder.last()
 	default:
-		return c.visibleBackFrom(list.previous(key))
+		c.at = c.mem.inOrder.previous(key)
 	}
+	return c.land()
 }
 
 // Step implements keys.Cursor.
 func (c *Cursor) Step() *keys.Entry {
-	list, key := &c.mem.list, c.entry.Key
-	if c.dir == keys.Backward {
-		return c.visibleBackFrom(list.previous(key))
-	}
-	n := list.next(c.at)
-	if n != nil && bytes.Equal(n.key(), key) {
-		n = list.seek(key, 0, nil) // older than every version
-	}
-	return c.visibleFrom(n)
+	c.move()
+	return c.land()
 }
 
-func (c *Cursor) visibleFrom(n node) *keys.Entry {
-	for n != nil && n.seq() > c.seq {
-		n = c.mem.list.seek(n.key(), c.seq, nil)
+// Err implements keys.Cursor.
+func (c *Cursor) Err() error { return nil }
+
+func (c *Cursor) move() {
+	if c.dir == keys.Forward {
+		c.at = c.mem.inOrder.next(c.at)
+	} else {
+		c.at = c.mem.inOrder.previous(c.at.key())
 	}
-	return c.land(n)
 }
 
-func (c *Cursor) visibleBackFrom(n node) *keys.Entry {
-	for ; n != nil; n = c.mem.list.previous(n.key()) {
-		if seen := c.mem.list.seek(n.key(), c.seq, nil); seen != nil && bytes.Equal(seen.key(), n.key()) {
-			return c.land(seen)
+func (c *Cursor) land() *keys.Entry {
+	for ; c.at != nil; c.move() {
+		if v := c.mem.visible(c.at, c.seq); v != nil {
+			c.entry = c.mem.entry(c.at, v)
+			return &c.entry
 		}
 	}
 	return nil

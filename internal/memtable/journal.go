@@ -3,6 +3,7 @@ package memtable
 import (
 	"github.com/sluice/sluice/internal/arena"
 	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 // markSpacing is how often the journal notes a place at which a log frame may end.
@@ -29,11 +30,10 @@ func (j *journal) init(a *arena.Arena, seq keys.Seq) {
 	j.end.seq, j.logged.seq = seq, seq
 }
 
-// append stores one write, and returns where it ends.
+// append stores one write, and returns where it begins.
 func (j *journal) append(write []byte) place {
 	at, dst := j.writes.alloc(len(write))
-	at.offset += uint32(copy(dst, write))
-	j.end.at = at
+	j.end.at = place{at.chunk, at.offset + uint32(copy(dst, write))}
 	j.end.bytes += int64(len(write))
 	return at
 }
@@ -49,8 +49,10 @@ func (j *journal) endBatch(seq keys.Seq) {
 	}
 }
 
-func (j *journal) before(end place, n uint32) []byte {
-	return j.writes.loaded()[end.chunk][end.offset-n : end.offset : end.offset]
+// field returns the bytes whose length lies at a place.
+func (j *journal) field(at place) []byte {
+	d := wire.Decoder{Rest: j.writes.loaded()[at.chunk][at.offset:]}
+	return d.Bytes()
 }
 
 // Unlogged returns the size of the batches that TakeUnlogged has not returned yet.

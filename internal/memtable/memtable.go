@@ -1,12 +1,15 @@
-// Package memtable holds recent writes, off the Go heap, in two orders: as a
-// journal in commit order, from which the log copies, and as a skip list by key.
+// Package memtable holds recent writes, off the Go heap, in three forms: a journal in
+// commit order, from which the log copies; a hash table, for point reads; and a skip
+// list, which only scans pay for.
 //
 // One goroutine at a time may write or use the journal. Readers need no lock.
 package memtable
 
 import (
-	"bytes"
+	"math"
 	"sync/atomic"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/sluice/sluice/internal/arena"
 	"github.com/sluice/sluice/internal/batch"
@@ -15,12 +18,18 @@ import (
 	"github.com/sluice/sluice/internal/wire"
 )
 
-// rangeDeleteBytes is what a deleted range costs on the heap, apart from its keys.
-const rangeDeleteBytes = 512
+const (
+	// What a write costs on average, apart from its key and payload.
+	entryBytes       = keyOffset + 2*wordBytes + versionBytes + hashBytes
+	rangeDeleteBytes = 512 // on the heap
+	typicalKeyBytes  = 16
+)
 
 // Memtable is counted by reference, and starts with one.
 type Memtable struct {
-	list    skiplist
+	nodes   nodes
+	byKey   hashTable
+	inOrder skiplist
 	journal journal
 	deletes rangedel.Set
 	first   keys.Seq
@@ -36,32 +45,37 @@ type Memtable struct {
 // New returns an empty memtable whose first write will follow seq.
 func New(a *arena.Arena, seq keys.Seq) *Memtable {
 	m := &Memtable{first: seq + 1, last: seq}
-	m.list.init(a)
+	m.nodes.init(a)
+	m.byKey.resize(&m.nodes, firstSlots)
+	m.inOrder.init(&m.nodes)
 	m.journal.init(a, seq)
 	m.refs.Store(1)
 	return m
 }
 
 // Cost estimates the bytes that b will take in a memtable.
-func Cost(b *batch.Batch) int64 { return int64(len(b.Data) + b.Count*(nodeBytes+typicalKeyBytes)) }
+func Cost(b *batch.Batch) int64 { return int64(len(b.Data) + b.Count*(entryBytes+typicalKeyBytes)) }
 
 // EntryCost estimates the bytes that e takes in a memtable.
-func EntryCost(e *keys.Entry) int64 { return int64(2*len(e.Key) + len(e.Payload) + nodeBytes) }
+func EntryCost(e *keys.Entry) int64 { return int64(2*len(e.Key) + len(e.Payload) + entryBytes) }
 
 // Add applies b, and returns the sequence number of its last write.
 func (m *Memtable) Add(b *batch.Batch) keys.Seq {
 	size := len(b.Data)
 	for d := (wire.Decoder{Rest: b.Data}); len(d.Rest) > 0; {
 		rest := d.Rest
-		key, payload := d.Bytes(), keys.Payload(d.Bytes())
+		key := d.Bytes()
+		afterKey := len(d.Rest)
+		payload := keys.Payload(d.Bytes())
 		m.last++
-		end := m.journal.append(rest[:len(rest)-len(d.Rest)])
+		at := m.journal.append(rest[:len(rest)-len(d.Rest)])
 		if payload.Kind() == keys.DeleteRange {
 			span := keys.Span{Start: key, End: payload.Body()}.Clone()
 			m.deletes = m.deletes.With(rangedel.Fragment{Span: span, Seq: m.last})
 			size += rangeDeleteBytes + len(key) + len(payload)
 		} else {
-			size += m.list.insert(key, m.last, end, len(payload))
+			at.offset += uint32(len(rest) - afterKey)
+			size += m.insert(key, at)
 		}
 	}
 	m.journal.endBatch(m.last)
@@ -69,17 +83,36 @@ func (m *Memtable) Add(b *batch.Batch) keys.Seq {
 	return m.last
 }
 
-// Get returns the newest version of key that is no later than seq.
-func (m *Memtable) Get(key []byte, seq keys.Seq) (keys.Entry, bool) {
-	n := m.list.seek(key, seq, nil)
-	if n == nil || !bytes.Equal(n.key(), key) {
-		return keys.Entry{}, false
+// insert adds the last write as a version of key, and returns the memory that took.
+func (m *Memtable) insert(key []byte, payload place) int {
+	hash, seq := uint32(xxhash.Sum64(key)), uint32(m.last-m.first)
+	if n := m.byKey.find(&m.nodes, key, hash); n != nil {
+		m.nodes.addVersion(n, seq, payload)
+		return versionBytes
 	}
-	return m.entry(n), true
+	a, n := m.nodes.addNode(key, randomHeight())
+	m.nodes.addVersion(n, seq, payload)
+	m.inOrder.enqueue(a, n)
+	m.byKey.insert(&m.nodes, hash, a)
+	return len(n) + versionBytes + hashBytes
 }
 
-func (m *Memtable) entry(n node) keys.Entry {
-	return keys.Entry{Key: n.key(), Seq: n.seq(), Payload: m.journal.before(n.payloadEnd(), n.payloadLen())}
+// Get returns the newest version of key that is no later than seq.
+func (m *Memtable) Get(key []byte, seq keys.Seq) (keys.Entry, bool) {
+	if n := m.byKey.find(&m.nodes, key, uint32(xxhash.Sum64(key))); n != nil && seq >= m.first {
+		if v := m.visible(n, seq); v != nil {
+			return m.entry(n, v), true
+		}
+	}
+	return keys.Entry{}, false
+}
+
+func (m *Memtable) visible(n node, seq keys.Seq) version {
+	return m.nodes.visible(n, uint32(min(seq-m.first, math.MaxUint32)))
+}
+
+func (m *Memtable) entry(n node, v version) keys.Entry {
+	return keys.Entry{Key: n.key(), Seq: m.first + keys.Seq(v.seq()), Payload: m.journal.field(v.payload())}
 }
 
 // Deletes returns the ranges deleted so far. Only the writer may call it until writing has ended.
@@ -100,7 +133,10 @@ func (m *Memtable) Ref() { m.refs.Add(1) }
 // Unref drops a reference, and frees the memory with the last.
 func (m *Memtable) Unref() {
 	if m.refs.Add(-1) == 0 {
-		m.list.nodes.free()
+		for _, slots := range m.byKey.memory {
+			m.nodes.arena.Free(slots)
+		}
+		m.nodes.free()
 		m.journal.writes.free()
 	}
 }

@@ -17,6 +17,9 @@ type Counters struct {
 	MemtableHits, RecordHits, RecordMisses atomic.Int64
 }
 
+// Total counts keys looked up and scans.
+func (c *Counters) Total() int64 { return c.Gets.Load() + c.Scans.Load() }
+
 // Source is where views come from: a store, a snapshot or a transaction.
 type Source struct {
 	Tree     *tree.Tree
