@@ -15,6 +15,11 @@ func (t *Tree) Garbage() int64 {
 // and 1 where they must wait. Expiry and range deletes add none, since they take no space.
 func (t *Tree) Debt() float64 {
 	total, shadows, _ := t.sums()
+	for _, p := range t.Running { // so that debt falls evenly, and not as each merge ends
+		if paid := int64(p.Done * float64(p.shadows)); p.Bottom {
+			total, shadows = total-paid, shadows-paid
+		}
+	}
 	byRuns := float64(t.Runs()-pacedRuns) / (MaxRuns - pacedRuns)
 	byGarbage := (t.ratio(shadows, total) - pacedGarbage) / (slowestGarbage - pacedGarbage) * maxGarbageDebt
 	return min(max(byRuns, min(byGarbage, maxGarbageDebt), 0), 1)

@@ -8,7 +8,7 @@
 //
 // A point read gains nothing from a merge, so merges are chosen by what they buy:
 //
-//  1. Bounds. From 24 runs, or garbage of half the live data, merges must run, and
+//  1. Bounds. From 24 runs, or garbage of a third of the live data, merges must run, and
 //     Debt slows writers so that neither passes MaxRuns or MaxGarbage.
 //  2. Tolls. Once scans have paid as many operations as a merge would cost, it runs.
 //  3. Spare bandwidth. While writers leave it idle, runs are merged until each is

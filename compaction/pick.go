@@ -9,17 +9,18 @@ import (
 
 const (
 	// MaxRuns bounds the sorted runs. Filters keep their false positives near 1% in total.
-	MaxRuns = 48
+	MaxRuns = 64
 	// MaxGarbage bounds overwritten and deleted data, as a multiple of live data.
 	// Writes already in memtables when it is reached come on top.
 	MaxGarbage = 1.0
 
 	// UrgentRuns is where merges stop waiting for spare bandwidth.
 	UrgentRuns     = 24
-	urgentGarbage  = 0.5
-	pacedRuns      = 30 // from here, and from pacedGarbage, writers are slowed
-	pacedGarbage   = 0.6
-	slowestGarbage = 0.9 * MaxGarbage // short of the bound, since flushes under way will add to it
+	urgentGarbage  = 0.35
+	pacedRuns      = 40 // from here, and from pacedGarbage, writers are slowed
+	pacedGarbage   = 0.45
+	slowestGarbage = 0.75 // short of the bound, since a merge frees nothing until it ends
+	crowdedRuns    = 50   // from here a short merge may run beside a long one
 	// Garbage can appear all at once, so it slows writers to a trickle but never stops them.
 	maxGarbageDebt = 0.85
 
@@ -140,7 +141,7 @@ func (t *Tree) mayStart(p *Plan, depth int) bool {
 	for _, other := range t.Running {
 		longest = max(longest, other.Bytes)
 	}
-	return len(t.Running) == 0 || depth > pacedRuns && p.Bytes*shorter <= longest
+	return len(t.Running) == 0 || depth >= crowdedRuns && p.Bytes*shorter <= longest
 }
 
 // pickNeighbours joins a row of small tables, which ascending keys leave behind.

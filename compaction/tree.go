@@ -37,6 +37,7 @@ type Plan struct {
 	Low, High int
 	Bottom    bool // nothing lies below Span
 	Bytes     int64
+	Done      float64 // how far it has run, from 0 to 1
 
 	garbage, shadows, toll int64
 	largest                int64 // the bytes of the largest level

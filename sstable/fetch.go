@@ -3,6 +3,7 @@ package sstable
 import (
 	"context"
 	"math"
+	"sync/atomic"
 
 	"github.com/sluice/sluice/cache"
 	"github.com/sluice/sluice/internal/keys"
@@ -27,6 +28,8 @@ type Plan struct {
 	Extra     bool // a merge would spare scans this run: charge their reads to the table's Toll
 	Bulk      bool // a merge or a check: full-sized reads from the device, past the cache
 	ReadAhead bool // once reads are full-sized, keep the next one in flight
+
+	Progress *atomic.Int64 // if set, counts the bytes read
 }
 
 // fetcher gets a cursor its blocks, from the cache or in reads that grow with the scan.
@@ -138,6 +141,9 @@ func (f *fetcher) hold(w window, blocks []Block, dir keys.Direction) {
 	f.held.release()
 	if f.held = w; w.err != nil {
 		return
+	}
+	if f.plan.Progress != nil {
+		f.plan.Progress.Add(int64(w.size()))
 	}
 	if !f.plan.Bulk {
 		f.reader.env.BlockMisses.Add(1)

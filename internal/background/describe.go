@@ -27,7 +27,7 @@ func (w *Worker) describe(v *tree.Version, covered map[uint64]int64) *compaction
 	free, _ := w.tree.Volumes.TableRoom()
 	memory, moments := w.tree.Env.Arena.Limit(), w.tree.Moments(0)
 	t := &compaction.Tree{
-		Levels: make([][]*compaction.Table, len(v.Manifest.Levels)), Fences: v.Manifest.Fences, Running: w.running,
+		Levels: make([][]*compaction.Table, len(v.Manifest.Levels)), Fences: v.Manifest.Fences, Running: w.plans(),
 		FreeBytes: free, Cramped: w.writes.Err() != nil, Spare: w.spare.Load(),
 		GarbageFloor: memory, SmallTableBytes: memory / smallTableShare,
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/sluice/sluice/compaction"
 	"github.com/sluice/sluice/internal/alarm"
@@ -185,7 +186,7 @@ func (in *Ingest) finish() error {
 		for _, tables := range in.runs[at:end] {
 			inputs = append(inputs, tree.Run{Tables: tables})
 		}
-		tables, err := in.w.rewrite(in.ctx, inputs, in.sieve(), in.newOutput())
+		tables, err := in.w.rewrite(in.ctx, inputs, in.sieve(), in.newOutput(), new(atomic.Int64))
 		if err != nil {
 			return err
 		}

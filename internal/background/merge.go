@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/compaction"
@@ -19,7 +20,7 @@ const (
 	// reviewEvery is how soon the picker notices expiry, tolls and released snapshots.
 	reviewEvery = 500 * time.Millisecond
 	// A merge takes at most this part of the memory from the cache, or a small store
-	// would lose its indexes. It still needs one request for each run: 12 MiB at most.
+	// would lose its indexes. It still needs one request for each run: 16 MiB at most.
 	bufferShare  = 8
 	blockedPause = 10 * time.Millisecond
 )
@@ -28,6 +29,7 @@ const (
 type job struct {
 	*compaction.Plan
 	version *tree.Version
+	read    atomic.Int64 // bytes of its inputs
 }
 
 func (w *Worker) runMerges(ctx context.Context) {
@@ -54,6 +56,15 @@ func (w *Worker) runMerges(ctx context.Context) {
 			}
 		})
 	}
+}
+
+// plans returns the running merges. It requires planning.
+func (w *Worker) plans() (plans []*compaction.Plan) {
+	for _, j := range w.running {
+		j.Done = min(float64(j.read.Load())/float64(j.Bytes), 1)
+		plans = append(plans, j.Plan)
+	}
+	return plans
 }
 
 // plan starts the merge that pick chooses, if any. The caller must pass it to merge.
@@ -85,8 +96,9 @@ func (w *Worker) plan(ctx context.Context, covered map[uint64]int64, pick func(*
 		w.tree.Drop(v)
 		return nil, nil
 	}
-	w.running = append(w.running, p)
-	return &job{p, v}, nil
+	j := &job{Plan: p, version: w.tree.Narrow(v, p.Span, p.High)}
+	w.running = append(w.running, j)
+	return j, nil
 }
 
 // merge carries out j.
@@ -109,13 +121,13 @@ func (w *Worker) merge(ctx context.Context, j *job) error {
 		moments := w.tree.Moments(0)
 		out := w.newOutput(ctx, j.version, below, j.Bytes, replaced)
 		out.cleanTo = moments[0].Seq
-		if tables, err = w.rewrite(ctx, inputs, newSieve(moments, j.Bottom), out); err == nil {
+		if tables, err = w.rewrite(ctx, inputs, newSieve(moments, j.Bottom), out, &j.read); err == nil {
 			break
 		}
 		// After a shortage the picker chooses again: something else may fit.
 		if alarm.Sleep(ctx, retryPause) != nil || attempt == maxAttempts || w.tree.Volumes.Shortage(ctx, err) {
 			w.planning <- struct{}{}
-			w.forget(j.Plan)
+			w.forget(j)
 			<-w.planning
 			return err
 		}
@@ -131,17 +143,18 @@ func (w *Worker) merge(ctx context.Context, j *job) error {
 			m.Levels[level] = slices.DeleteFunc(m.Levels[level], func(t *manifest.Table) bool { return gone[t.Num] })
 		}
 		m.Levels[j.Low] = compaction.Insert(m.Levels[j.Low], spanOf, described(tables)...)
-	}}, j.Plan)
+	}}, j)
 	if err != nil {
 		w.writes.Fail(err)
 	}
 	return err
 }
 
-// rewrite passes the entries of runs through sieve to out.
-func (w *Worker) rewrite(ctx context.Context, runs []tree.Run, sieve *compaction.Sieve, out *output) ([]*tree.Table, error) {
+// rewrite passes the entries of runs through sieve to out, and counts the bytes read in progress.
+func (w *Worker) rewrite(ctx context.Context, runs []tree.Run, sieve *compaction.Sieve, out *output, progress *atomic.Int64) ([]*tree.Table, error) {
 	buffers, allowed := int64(len(runs))*vfs.MaxRequestBytes, w.tree.Env.Arena.Limit()/bufferShare
 	plan := sstable.Plan{Bulk: true, ReadAhead: len(runs) <= 2 || 2*buffers <= allowed}
+	plan.Progress = progress
 	if plan.ReadAhead {
 		buffers *= 2
 	}

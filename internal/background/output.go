@@ -69,7 +69,7 @@ type openTable struct {
 // newOutput prepares to write about bytes on top of the given runs of v, in place of the tables replaced.
 func (w *Worker) newOutput(ctx context.Context, v *tree.Version, below []tree.Run, bytes int64, replaced []*tree.Table) *output {
 	used := map[uint64]int64{}
-	for _, t := range v.ByNum {
+	for _, t := range v.Manifest.Tables() {
 		used[t.Volume] += t.Bytes
 	}
 	for _, t := range replaced {

@@ -25,7 +25,7 @@ func described(tables []*tree.Table) (list []*manifest.Table) {
 
 // apply makes an edit, which ends the merge finished if that is not nil, and with
 // it all that can be done to the tree without reading a table.
-func (w *Worker) apply(ctx context.Context, e tree.Edit, finished *compaction.Plan) error {
+func (w *Worker) apply(ctx context.Context, e tree.Edit, finished *job) error {
 	w.planning <- struct{}{}
 	defer func() { <-w.planning }()
 	w.forget(finished)
@@ -40,13 +40,13 @@ func (w *Worker) apply(ctx context.Context, e tree.Edit, finished *compaction.Pl
 	return err
 }
 
-func (w *Worker) forget(p *compaction.Plan) {
-	w.running = slices.DeleteFunc(w.running, func(other *compaction.Plan) bool { return other == p })
+func (w *Worker) forget(j *job) {
+	w.running = slices.DeleteFunc(w.running, func(other *job) bool { return other == j })
 }
 
 func (w *Worker) reshape(m *manifest.Manifest) {
 	w.dropDeleted(m)
-	m.Levels = compaction.Sink(m.Levels, spanOf, w.running)
+	m.Levels = compaction.Sink(m.Levels, spanOf, w.plans())
 	var samples []compaction.Sample
 	for _, t := range m.Tables() {
 		for _, key := range t.Samples {
@@ -110,7 +110,7 @@ func covers(deletes rangedel.Set, t *manifest.Table, seq keys.Seq) bool {
 }
 
 func (w *Worker) merging(level int, t *manifest.Table) bool {
-	return slices.ContainsFunc(w.running, func(p *compaction.Plan) bool {
+	return slices.ContainsFunc(w.running, func(p *job) bool {
 		return p.Low <= level && level <= p.High && p.Span.Overlaps(t.Span)
 	})
 }

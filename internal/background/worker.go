@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sluice/sluice/compaction"
 	"github.com/sluice/sluice/internal/alarm"
 	"github.com/sluice/sluice/internal/commit"
 	"github.com/sluice/sluice/internal/manifest"
@@ -52,7 +51,7 @@ type Worker struct {
 
 	// planning is held from choosing or placing tables until the choice is recorded.
 	planning chan struct{}
-	running  []*compaction.Plan // guarded by planning
+	running  []*job // guarded by planning
 }
 
 // Status is the tree's condition when it was last looked at.
