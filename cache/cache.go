@@ -100,6 +100,14 @@ func (c *Cache) Proven(owner Owner, key []byte) bool {
 	return e != nil && seg.queue == Main
 }
 
+// Returning reports whether an entry left Probation unused a short while ago. Set asks
+// this itself for a record; blocks are of use only together, so their caller decides for all.
+func (c *Cache) Returning(owner Owner, key []byte) bool {
+	s, hash := c.lock(owner, key)
+	defer s.mu.Unlock()
+	return s.ghosts.recall(hash, s.segmentCount.Load())
+}
+
 // Set stores a copy of value. It may decline, but never leaves an older value.
 func (c *Cache) Set(owner Owner, key, value []byte, class Class, how Admission) {
 	s, hash := c.lock(owner, key)

@@ -81,7 +81,7 @@ func (s *shard) set(hash uint32, it item, how Admission, maxBytes int) {
 	if it.contentBytes() > maxBytes || len(it.key) > math.MaxUint16 {
 		return
 	}
-	queue := s.admit(hash, how)
+	queue := s.admit(hash, it.class, how)
 	size := alignedSize(it.contentBytes())
 	seg := s.segmentFor(queue, size, it.class == Index)
 	if seg == nil {
@@ -94,14 +94,14 @@ func (s *shard) set(hash uint32, it item, how Admission, maxBytes int) {
 }
 
 // admit chooses the queue for a new entry.
-func (s *shard) admit(hash uint32, how Admission) Admission {
+func (s *shard) admit(hash uint32, class Class, how Admission) Admission {
 	if how == Written {
 		if oldest := s.oldest(Main); oldest == nil || !oldest.used || s.hasRoom() {
 			return Main
 		}
 		how = Probation
 	}
-	if how == Probation && s.ghosts.recall(hash, s.segmentCount.Load()) {
+	if how == Probation && class == Record && s.ghosts.recall(hash, s.segmentCount.Load()) {
 		return Main
 	}
 	return how

@@ -39,7 +39,7 @@ func Pick(t *Tree) *Plan {
 	urgent := t.Cramped || t.garbageRatio() >= urgentGarbage
 	var best *Plan
 	var bestValue float64
-	for _, p := range t.candidates() {
+	for p := range t.candidates {
 		if value := t.value(&p, urgent); value > bestValue && t.fits(&p) {
 			best, bestValue = &p, value
 		}
@@ -68,22 +68,26 @@ func (t *Tree) value(p *Plan, urgent bool) float64 {
 
 func (t *Tree) fits(p *Plan) bool { return p.Bytes-p.garbage <= t.FreeBytes || p.garbage == p.Bytes }
 
-// candidates returns the merges that start from one level of a slice, or from one table with something to gain.
-func (t *Tree) candidates() (all []Plan) {
+// candidates yields the merges that start from one level of a slice, or from one table with something to gain.
+func (t *Tree) candidates(yield func(Plan) bool) {
 	for _, slice := range Slices(t.Fences) {
 		for level := range t.Levels {
 			tables := t.overlapping(level, slice)
-			if len(tables) > 0 {
-				all = append(all, t.plans(level, tables)...)
-			}
+			seeds := [][]*Table{tables}
 			for i, table := range tables {
 				if len(tables) > 1 && table.DeadBytes+table.ShadowBytes+table.Toll > 0 {
-					all = append(all, t.plans(level, tables[i:i+1])...)
+					seeds = append(seeds, tables[i:i+1])
+				}
+			}
+			for i := 0; i < len(seeds) && len(tables) > 0; i++ {
+				for _, p := range t.plans(level, seeds[i]) {
+					if !yield(p) {
+						return
+					}
 				}
 			}
 		}
 	}
-	return all
 }
 
 // pickForDepth relieves the deepest slice that it can, by the merge that removes

@@ -50,6 +50,9 @@ func (r *Reader) keepBlock(b Block, stored []byte, how cache.Admission) {
 
 // keepBlocks caches the sound blocks of a read that began at offset.
 func (r *Reader) keepBlocks(blocks []Block, data []byte, offset int64, how cache.Admission) {
+	if key := pieceKey(blocks[0].start); how == cache.Probation && r.env.Cache.Returning(r.owner, key[:]) {
+		how = cache.Main
+	}
 	for _, b := range blocks {
 		if stored, err := r.unseal(b, data[b.start-offset:b.end-offset]); err == nil {
 			r.keepBlock(b, stored, how)

@@ -2,6 +2,7 @@ package sstable
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"sort"
 
@@ -23,6 +24,7 @@ type Cursor struct {
 // Reset readies c for a new scan, and keeps its memory.
 func (c *Cursor) Reset(ctx context.Context, plan Plan) {
 	c.close()
+	plan.ReadBytes = cmp.Or(plan.ReadBytes, maxReadBytes)
 	c.ctx, c.plan, c.err = ctx, plan, nil
 	c.Restart()
 }

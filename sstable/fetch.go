@@ -2,35 +2,10 @@ package sstable
 
 import (
 	"context"
-	"math"
-	"sync/atomic"
 
 	"github.com/sluice/sluice/cache"
 	"github.com/sluice/sluice/internal/keys"
 )
-
-const (
-	// shortScanBytes is how far a scan counts as short. Past it, a scan neither
-	// fills the cache nor keeps anything there.
-	shortScanBytes = 256 << 10
-	// residentReadBytes brings a small run into memory in few operations.
-	residentReadBytes = 64 << 10
-	// shortRangeBytes costs about what two operations do, so reading it at once loses little.
-	shortRangeBytes = 64 << 10
-	readGrowth      = 4
-)
-
-// Plan tells a Cursor what is known of a scan, so that it can size its reads.
-type Plan struct {
-	Bounds    keys.Span
-	Entries   int  // how many are expected from this cursor; 0 if unknown
-	Resident  bool // every scan touches this small run: keep it in memory
-	Extra     bool // a merge would spare scans this run: charge their reads to the table's Toll
-	Bulk      bool // a merge or a check: full-sized reads from the device, past the cache
-	ReadAhead bool // once reads are full-sized, keep the next one in flight
-
-	Progress *atomic.Int64 // if set, counts the bytes read
-}
 
 // fetcher gets a cursor its blocks, from the cache or in reads that grow with the scan.
 type fetcher struct {
@@ -60,9 +35,7 @@ type readAhead struct {
 func (f *fetcher) Restart() {
 	f.wanted, f.nextBytes, f.passed = f.plan.Entries, 0, 0
 	if f.plan.Bulk {
-		f.nextBytes = maxReadBytes
-	} else if f.plan.Resident {
-		f.nextBytes = residentReadBytes
+		f.nextBytes = f.plan.ReadBytes
 	}
 }
 
@@ -109,33 +82,6 @@ func (f *fetcher) fetch(b Block, dir keys.Direction, skip int) (stored []byte, h
 	return stored, false, err
 }
 
-// planRead chooses the blocks for a read that starts at a position.
-func (f *fetcher) planRead(blocks []Block, at position, dir keys.Direction, skip int) (window, []Block, error) {
-	want := reach{entries: f.wanted + skip, bytes: f.nextBytes, maxBytes: maxReadBytes}
-	if f.wanted <= 0 {
-		want.bytes = max(want.bytes, min(f.passed, maxReadBytes))
-	}
-	if f.plan.Entries == 0 && f.nextBytes == 0 && f.endsSoon(blocks, at, dir) {
-		want.bytes = shortRangeBytes
-	}
-	blocks, err := f.reader.following(f.ctx, blocks, at, dir, f.plan.Bounds, want)
-	if err != nil || len(blocks) == 0 {
-		return window{}, nil, err
-	}
-	first, last := blocks[0], blocks[len(blocks)-1]
-	return window{reader: f.reader, extent: extent{min(first.start, last.start), max(first.end, last.end)}}, blocks, nil
-}
-
-// endsSoon reports whether the rest of the range is short enough to read whole.
-func (f *fetcher) endsSoon(scratch []Block, at position, dir keys.Direction) bool {
-	blocks, _ := f.reader.following(f.ctx, scratch, at, dir, f.plan.Bounds, reach{bytes: shortRangeBytes, maxBytes: math.MaxInt})
-	size := 0
-	for _, b := range blocks {
-		size += b.size()
-	}
-	return size < shortRangeBytes
-}
-
 // hold takes over a finished read, caches it, and looks ahead.
 func (f *fetcher) hold(w window, blocks []Block, dir keys.Direction) {
 	f.held.release()
@@ -159,8 +105,8 @@ func (f *fetcher) hold(w window, blocks []Block, dir keys.Direction) {
 	if f.short() && f.plan.Extra {
 		f.reader.Toll.Add(1)
 	}
-	streaming := f.nextBytes == maxReadBytes && !f.short()
-	f.nextBytes = min(max(f.nextBytes, w.size()*readGrowth), maxReadBytes)
+	streaming := f.nextBytes == f.plan.ReadBytes && !f.short()
+	f.nextBytes = min(max(f.nextBytes, w.size()*readGrowth), f.plan.ReadBytes)
 	if streaming && f.plan.ReadAhead {
 		f.startAhead(blocks[len(blocks)-1].after(dir), dir, 0)
 	}

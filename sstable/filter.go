@@ -17,8 +17,8 @@ type KeyHash uint64
 // Hash returns key's hash, which is good for every table.
 func Hash(key []byte) KeyHash { return KeyHash(xxhash.Sum64(key)) }
 
-// filter is a blocked Bloom filter. At 12, 16 and 20 bits a key it passes about
-// 0.4%, 0.1% and 0.03% of absent keys.
+// filter is a blocked Bloom filter. At 12, 16, 20 and 24 bits a key it passes about
+// 0.4%, 0.1%, 0.03% and 0.01% of absent keys.
 type filter []byte
 
 func appendFilter(b []byte, hashes []KeyHash, bitsPerKey int) []byte {

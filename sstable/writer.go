@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/sluice/sluice/cache"
 	"github.com/sluice/sluice/internal/codec"
@@ -22,14 +23,17 @@ const (
 	maxKeysPerSection = 4096
 	// maxPagesBytes bounds the pages that a writer holds, and a reader loads at once.
 	maxPagesBytes = 2 << 20
+	// entrySlack covers an entry's lengths and the block's trailer, so that a huge value is copied once.
+	entrySlack = 64
 	// maxBackoffBlocks bounds how long incompressible data goes untried.
 	maxBackoffBlocks = 64
 )
 
 // WriterOptions say how to write a table.
 type WriterOptions struct {
-	FilterBits int      // for each key
-	SeqBase    keys.Seq // see Meta
+	// A filter has FilterBits for each key, or up to MaxFilterBits where that is under 1% of the data.
+	FilterBits, MaxFilterBits int
+	SeqBase                   keys.Seq // see Meta
 }
 
 // Writer writes one table.
@@ -84,7 +88,7 @@ func (w *Writer) Add(e *keys.Entry, hot bool) error {
 	if b.entries == 0 {
 		w.lastKey = w.lastKey[:0]
 	}
-	b.data = appendEntry(b.data, w.lastKey, e)
+	b.data = appendEntry(slices.Grow(b.data, len(e.Key)+len(e.Payload)+entrySlack), w.lastKey, e)
 	size := len(b.data) - before
 	b.entries++
 	if b.looseBytes += size; e.Payload.Kind() > keys.Raw {
@@ -155,7 +159,8 @@ func (w *Writer) endSection(last []byte) {
 		s.data.start = w.sections[n-1].data.end
 	}
 	s.index = w.addPage(w.index.finish(w.pages))
-	s.filter = w.addPage(appendFilter(w.pages, w.hashes, w.opts.FilterBits))
+	cheapBits := 8 * s.data.size() / 100 / len(w.hashes)
+	s.filter = w.addPage(appendFilter(w.pages, w.hashes, max(w.opts.FilterBits, min(cheapBits, w.opts.MaxFilterBits))))
 	w.sections, w.hashes = append(w.sections, s), w.hashes[:0]
 }
 

@@ -52,6 +52,14 @@ func encodeFrame(frame []byte, first, last keys.Seq, pieces [][]byte, salt uint6
 	wire.Seal(b, 0, salt)
 }
 
+// StoreIDOf returns the store that a frame header at this place would belong to, for
+// when the manifest is lost. Sound headers agree on it, and damaged ones do not.
+func StoreIDOf(sector []byte, fileNum uint64, offset int64) (uint64, bool) {
+	const sumOffset = headerBytes - wire.ChecksumBytes
+	salted := binary.LittleEndian.Uint64(sector[sumOffset:]) ^ xxhash.Sum64(sector[:sumOffset])
+	return salt(salted, fileNum, offset), string(sector[:len(magic)]) == magic
+}
+
 func decodeHeader(sector []byte, salt uint64) (header, bool) {
 	if len(sector) < headerBytes || string(sector[:len(magic)]) != magic {
 		return header{}, false

@@ -82,16 +82,29 @@ func (w *Writer) Append(ctx context.Context, first, last keys.Seq, pieces [][]by
 	buf.Release()
 	w.current.last = last
 	w.offset += size
-	if w.preparing == nil && w.offset > w.current.Bytes/4 && w.freeSlot(size, flushed) == nil {
+	if w.preparing == nil && w.runningOut(flushed) {
 		w.prepare(ctx, size)
 	}
 	return size, nil
 }
 
+// runningOut reports whether the next file should be begun now, to be ready in time.
+func (w *Writer) runningOut(flushed keys.Seq) bool {
+	room, largest := w.current.Bytes-w.offset, int64(0)
+	for _, s := range w.slots {
+		if largest = max(largest, s.Bytes); w.reusable(s, flushed) {
+			room += s.Bytes
+		}
+	}
+	return 4*room < 3*min(largest, w.maxFileBytes)
+}
+
+func (w *Writer) reusable(s *slot, flushed keys.Seq) bool { return s != w.current && s.last <= flushed }
+
 // freeSlot returns the largest file that may be reused, if it has size bytes.
 func (w *Writer) freeSlot(size int64, flushed keys.Seq) (best *slot) {
 	for _, s := range w.slots {
-		if s != w.current && s.last <= flushed && s.Bytes >= size && (best == nil || s.Bytes > best.Bytes) {
+		if w.reusable(s, flushed) && s.Bytes >= size && (best == nil || s.Bytes > best.Bytes) {
 			best = s
 		}
 	}

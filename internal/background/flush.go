@@ -13,21 +13,37 @@ import (
 // progressBytes is how often a flush tells the pacer how far it has come.
 const progressBytes = 64 << 10
 
-// runFlushes writes each memtable while the one before is being installed, so
-// that the device never waits for a manifest.
+// runSorts passes on the sealed memtables, in order, once they are sorted.
+func (w *Worker) runSorts(ctx context.Context) {
+	for ctx.Err() == nil {
+		sealed, sorted := w.writes.Sealed(), w.sorted
+		mem := w.writes.TakeSealed()
+		if mem == nil {
+			sorted = nil
+		} else {
+			mem.Sort()
+			sealed = nil
+		}
+		select {
+		case <-sealed:
+		case sorted <- mem:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// runFlushes writes each memtable while the next is being sorted and the one before
+// is being installed, so that the device waits for neither.
 func (w *Worker) runFlushes(ctx context.Context) {
 	installed := make(chan error, 1)
 	installed <- nil
 	defer func() { <-installed }()
 	for {
-		mem := w.writes.TakeSealed()
-		if mem == nil {
-			select {
-			case <-w.writes.Sealed():
-				continue
-			case <-ctx.Done():
-				return
-			}
+		var mem *memtable.Memtable
+		select {
+		case mem = <-w.sorted:
+		case <-ctx.Done():
+			return
 		}
 		var tables []*tree.Table
 		err := w.attempt(ctx, func() (err error) {

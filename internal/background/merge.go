@@ -13,16 +13,16 @@ import (
 	"github.com/sluice/sluice/internal/manifest"
 	"github.com/sluice/sluice/internal/tree"
 	"github.com/sluice/sluice/sstable"
-	"github.com/sluice/sluice/vfs"
 )
 
 const (
 	// reviewEvery is how soon the picker notices expiry, tolls and released snapshots.
 	reviewEvery = 500 * time.Millisecond
-	// A merge takes at most this part of the memory from the cache, or a small store
-	// would lose its indexes. It still needs one request for each run: 16 MiB at most.
-	bufferShare  = 8
-	blockedPause = 10 * time.Millisecond
+	// A merge's buffers take at most this part of the memory, and the collector as much again.
+	bufferShare = 16
+	// A wider merge keeps the device busy without reading ahead.
+	maxReadAheadRuns = 8
+	blockedPause     = 10 * time.Millisecond
 )
 
 // job is a merge that has been started.
@@ -152,21 +152,20 @@ func (w *Worker) merge(ctx context.Context, j *job) error {
 
 // rewrite passes the entries of runs through sieve to out, and counts the bytes read in progress.
 func (w *Worker) rewrite(ctx context.Context, runs []tree.Run, sieve *compaction.Sieve, out *output, progress *atomic.Int64) ([]*tree.Table, error) {
-	buffers, allowed := int64(len(runs))*vfs.MaxRequestBytes, w.tree.Env.Arena.Limit()/bufferShare
-	plan := sstable.Plan{Bulk: true, ReadAhead: len(runs) <= 2 || 2*buffers <= allowed}
-	plan.Progress = progress
+	plan, buffers := sstable.Plan{Bulk: true, ReadAhead: len(runs) <= maxReadAheadRuns, Progress: progress}, len(runs)
 	if plan.ReadAhead {
 		buffers *= 2
 	}
-	buffers = min(buffers, allowed)
+	plan.ReadBytes = sstable.ReadBytesFor(buffers, w.tree.Env.Arena.Limit()/bufferShare)
+	reserved := 2 * min(int64(buffers*plan.ReadBytes), w.tree.Env.Arena.Limit()/bufferShare)
 	cursors, sources := make([]tree.RunCursor, len(runs)), make([]keys.Cursor, len(runs))
 	for i := range runs {
 		cursors[i].Reset(ctx, &runs[i], plan)
 		defer cursors[i].Close()
 		sources[i] = &cursors[i]
 	}
-	w.tree.Env.Arena.Reserve(buffers)
-	defer w.tree.Env.Arena.Reserve(-buffers)
+	w.tree.Env.Arena.Reserve(reserved)
+	defer w.tree.Env.Arena.Reserve(-reserved)
 
 	var merged keys.Merger
 	merged.Reset(sources)

@@ -25,7 +25,9 @@ const (
 	minTableShare = 16
 
 	// Filters grow with the number of runs above the bottom, to keep false positives near 1% in all.
+	// Each one doubles a read's latency, so where records are large they are made rarer still.
 	bottomFilterBits, filterBits, deepFilterBits = 12, 16, 20
+	maxFilterBits                                = 24
 	deepRuns                                     = 10
 
 	maxFinishing = 4 // tables whose last writes and sync overlap the next one's
@@ -86,9 +88,9 @@ func (w *Worker) newOutput(ctx context.Context, v *tree.Version, below []tree.Ru
 	case len(below) == 0:
 		o.opts.FilterBits = bottomFilterBits
 	case len(below) < deepRuns:
-		o.opts.FilterBits = filterBits
+		o.opts.FilterBits, o.opts.MaxFilterBits = filterBits, maxFilterBits
 	default:
-		o.opts.FilterBits = deepFilterBits
+		o.opts.FilterBits, o.opts.MaxFilterBits = deepFilterBits, maxFilterBits
 	}
 	o.finishing.SetLimit(maxFinishing)
 	return o

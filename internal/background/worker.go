@@ -44,6 +44,7 @@ type Worker struct {
 	flushes, upkeep group      // upkeep is everything but flushes
 	joining         sync.Mutex // orders a user's call that joins upkeep against Close
 	changed         chan struct{}
+	sorted          chan *memtable.Memtable
 	flushedOne      chan struct{}
 	status          atomic.Pointer[Status]
 	spare           atomic.Bool
@@ -84,11 +85,13 @@ func (g *group) stop() {
 func Start(t *tree.Tree, writes *commit.Pipeline, recovered *memtable.Memtable, reads func() int64, log *slog.Logger) *Worker {
 	w := &Worker{
 		tree: t, writes: writes, recovered: recovered, reads: reads, log: log,
+		sorted:  make(chan *memtable.Memtable),
 		changed: make(chan struct{}, 1), flushedOne: make(chan struct{}, 1), planning: make(chan struct{}, 1),
 	}
 	w.flushes.init(ratelimit.Flush)
 	w.upkeep.init(ratelimit.Compaction)
 	w.assess()
+	w.flushes.start(w.runSorts)
 	w.flushes.start(w.runFlushes)
 	for _, run := range []func(context.Context){w.runMerges, w.runWatch, w.runChores} {
 		w.upkeep.start(run)

@@ -1,101 +1,111 @@
 package codec
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"sync"
 
-	"github.com/klauspost/compress/huff0"
 	"github.com/klauspost/compress/s2"
 
 	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/wire"
 )
 
 // MaxBooks bounds the code books of a store, which it keeps for good.
 const MaxBooks = 32
 
-// book is a Huffman table shared by many values. It codes a value as:
+// book is Huffman tables that many values share. It codes a value's Snappy block as
+// these varints and two coded streams:
 //
-//	| value length, varint | S2 length, varint | the S2 block in four Huffman streams |
-//
-// An S2 length of 0 means that the block follows as it is.
+//	| value length | tokens' bytes | literals * 2, + 1 if wide | coded tokens' length | tokens | literals |
 type book struct {
-	kind    keys.Kind
-	table   []byte
-	codes   *codes
-	decoder *huff0.Decoder
+	kind   keys.Kind
+	table  []byte // the three below, as a list
+	tokens *huffman
+	// literals has a table of only the bytes that were sampled, whose codes are
+	// shorter, and then a wide one for the values that have others.
+	literals [2]*huffman
 }
 
 // workspace is the memory that coding one value takes.
-type workspace struct{ matched []byte }
+type workspace struct{ block, tokens, literals, coded []byte }
 
 var workspaces = sync.Pool{New: func() any {
-	return &workspace{matched: make([]byte, s2.MaxEncodedLen(maxBookBytes))}
+	size := s2.MaxEncodedLen(maxBookBytes)
+	return &workspace{make([]byte, size), make([]byte, 0, size), make([]byte, 0, size), make([]byte, 0, 2*size)}
 }}
 
 func parseBook(kind keys.Kind, table []byte) (*book, error) {
-	parsed, _, err := huff0.ReadTable(table, nil)
-	if err != nil {
-		return nil, fmt.Errorf("%w: code book: %w", ErrMalformed, err)
+	var parsed []*huffman
+	for _, part := range (&wire.Decoder{Rest: table}).List() {
+		h, ok := parseHuffman(part)
+		if !ok || len(parsed) == 3 {
+			break
+		}
+		parsed = append(parsed, h)
 	}
-	codes, ok := newCodes(parsed)
-	if !ok {
-		return nil, fmt.Errorf("%w: a code book lacks a symbol", ErrMalformed)
+	if len(parsed) != 3 {
+		return nil, fmt.Errorf("%w: in a code book", ErrMalformed)
 	}
-	return &book{kind, table, codes, parsed.Decoder()}, nil
+	return &book{kind, table, parsed[0], [2]*huffman(parsed[1:])}, nil
 }
 
 // learnBook returns a book for values like these, or nil if none would help.
 func learnBook(values [][]byte) *book {
-	var text []byte
-	for symbol := range 256 { // so that every value can be coded
-		text = append(text, byte(symbol))
-	}
+	const weight = 4 // of a sampled byte, against 1 for one that is merely possible
+	var tokenCounts, narrowCounts, wideCounts [256]uint32
 	for _, v := range values {
-		text = append(text, s2.Encode(nil, v)...)
+		tokens, literals, _ := splitBlock(nil, nil, s2.EncodeSnappy(nil, v))
+		for _, b := range tokens {
+			tokenCounts[b] += weight
+		}
+		for _, b := range literals {
+			narrowCounts[b] += weight
+		}
 	}
-	var scratch huff0.Scratch
-	if _, _, err := huff0.Compress4X(text, &scratch); err != nil {
-		return nil
+	for b := range 256 {
+		tokenCounts[b], wideCounts[b] = tokenCounts[b]+1, narrowCounts[b]+1
 	}
-	b, _ := parseBook(keys.FirstBook, bytes.Clone(scratch.OutTable))
+	narrow, wide := buildHuffman(narrowCounts), buildHuffman(wideCounts)
+	if narrow == nil {
+		narrow = wide
+	}
+	b, _ := parseBook(keys.FirstBook, wire.AppendList(nil, [][]byte{buildHuffman(tokenCounts), narrow, wide}))
 	return b
 }
 
+// encode appends value, which is not empty, or returns nil.
 func (b *book) encode(dst, value []byte) []byte {
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
-	dst = binary.AppendUvarint(dst, uint64(len(value)))
-	matched := s2.Encode(w.matched, value)
-	if len(matched) >= minStreamInput {
-		if coded := b.codes.encode(binary.AppendUvarint(dst, uint64(len(matched))), matched); len(coded) <= len(dst)+len(matched) {
-			return coded
+	tokens, literals, ok := splitBlock(w.tokens, w.literals, s2.EncodeSnappy(w.block, value))
+	coded := b.tokens.encode(w.coded, tokens)
+	for wide := 0; wide < len(b.literals) && ok && coded != nil; wide++ {
+		head := wire.AppendBytes(wire.AppendInts(dst, len(value), len(tokens), 2*len(literals)+wide), coded)
+		if out := b.literals[wide].encode(head, literals); out != nil {
+			return out
 		}
 	}
-	return append(append(dst, 0), matched...)
+	return nil
 }
 
+// decode reports whether src, after the value's length, fills out exactly.
 func (b *book) decode(out, src []byte) bool {
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
-	size, n := binary.Uvarint(src)
-	if n <= 0 || size > uint64(len(w.matched)) {
+	d := wire.Decoder{Rest: src}
+	tokenBytes, literalField, coded := d.Uint(), d.Uint(), d.Bytes()
+	tokens, tokensOK := b.tokens.decode(w.tokens, coded, tokenBytes)
+	literals, literalsOK := b.literals[literalField%2].decode(w.literals, d.Rest, literalField/2)
+	if !tokensOK || !literalsOK {
 		return false
 	}
-	matched := src[n:]
-	if size > 0 {
-		var err error
-		if matched, err = b.decoder.Decompress4X(w.matched[:0:size], matched); err != nil {
-			return false
-		}
+	block, ok := joinBlock(w.block[:0], tokens, literals, len(out))
+	if ok {
+		_, err := s2.Decode(out, block)
+		ok = err == nil
 	}
-	if n, err := s2.DecodedLen(matched); err != nil || n != len(out) {
-		return false
-	}
-	_, err := s2.Decode(out, matched)
-	return err == nil
+	return ok
 }
 
 // AddBook makes a code book usable. The store must have recorded it durably.

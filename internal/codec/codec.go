@@ -6,7 +6,7 @@
 // hold them raw, in compressed blocks.
 //
 // Under ZSTD, most of the cost of a short frame is building its entropy tables. So
-// values under 8 KiB skip that: S2 finds their repeats, and Zstandard's Huffman
+// values under 8 KiB skip that: Snappy finds their repeats, and Zstandard's Huffman
 // coder finishes with a code book that the store has learned from its own values.
 package codec
 
@@ -97,7 +97,7 @@ func (c *Codec) Unpack(dst []byte, p keys.Payload) ([]byte, error) {
 
 // ForMemory returns p as a cache should hold it, using *buf if that differs.
 func (c *Codec) ForMemory(p keys.Payload, buf *[]byte) keys.Payload {
-	if p.Kind() != keys.Raw || !c.Packs(len(p.Body())) {
+	if p.Kind() != keys.Raw || !c.Packs(len(p.Body())) || c.frames.looksRandom(p.Body(), c.kind) {
 		return p
 	}
 	*buf = c.Pack((*buf)[:0], p.Body(), p.Deadline())

@@ -39,9 +39,23 @@ func NewFrames() (*Frames, error) {
 
 var lz4Compressors = sync.Pool{New: func() any { return new(lz4.Compressor) }}
 
+// looksRandom tries a few parts of a long input, so that little time and memory go to one that will not compress.
+func (f *Frames) looksRandom(src []byte, kind keys.Kind) bool {
+	const longBytes, parts, partBytes = 256 << 10, 4, 8 << 10
+	if len(src) < longBytes {
+		return false
+	}
+	var sample []byte
+	for part := range parts {
+		sample = append(sample, src[len(src)/parts*part:][:partBytes]...)
+	}
+	out := f.encode(nil, sample, kind)
+	return out == nil || !saves(len(sample), len(out))
+}
+
 // encode appends src's length and its compressed form, or returns nil.
 func (f *Frames) encode(dst, src []byte, kind keys.Kind) []byte {
-	if len(src) > keys.MaxValueBytes {
+	if len(src) > keys.MaxValueBytes || f.looksRandom(src, kind) {
 		return nil
 	}
 	dst = binary.AppendUvarint(dst, uint64(len(src)))

@@ -3,11 +3,7 @@ package inspect
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
-	"math/bits"
 	"slices"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/sluice/sluice/internal/batch"
 	"github.com/sluice/sluice/internal/keys"
@@ -16,6 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/sstable"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/wal"
 )
 
 // guess stands in for a lost manifest with what the other files say of themselves.
@@ -62,10 +59,8 @@ func (s *store) describe(ctx context.Context, f file) error {
 	return nil
 }
 
-// voteForStoreID undoes the salt of each frame header, as package wal draws it.
-// Sound headers agree on the store's id, and damaged ones do not.
+// voteForStoreID counts the frame headers of a log file for the store that each names.
 func voteForStoreID(ctx context.Context, f file, votes map[uint64]int) error {
-	const magic, checksumOffset = "SluL", 40
 	log, err := f.volume.FS.Open(ctx, f.path())
 	if err != nil {
 		return err
@@ -77,9 +72,8 @@ func voteForStoreID(ctx context.Context, f file, votes map[uint64]int) error {
 			return err
 		}
 		for at := 0; at+vfs.SectorBytes <= len(buf.Bytes); at += vfs.SectorBytes {
-			if header := buf.Bytes[at:]; string(header[:len(magic)]) == magic {
-				salt := binary.LittleEndian.Uint64(header[checksumOffset:]) ^ xxhash.Sum64(header[:checksumOffset])
-				votes[salt^bits.Reverse64(f.num)^uint64(from+int64(at))]++
+			if id, ok := wal.StoreIDOf(buf.Bytes[at:], f.num, from+int64(at)); ok {
+				votes[id]++
 			}
 		}
 		buf.Release()

@@ -10,17 +10,23 @@ import (
 // touchAhead is how many keys All fetches at once, so that their cache misses overlap.
 const touchAhead = 16
 
+// Sort does ahead of time what All must do first. Writing must have ended.
+func (m *Memtable) Sort() {
+	if m.sortMemory == nil {
+		m.sortMemory, m.sorted = m.nodes.newItems(m.byKey.count)
+		m.byKey.each(func(slot uint64) { m.sorted = append(m.sorted, item{address: address(slot)}) })
+		m.nodes.sort(m.sorted, m.sorted[len(m.sorted):cap(m.sorted)])
+	}
+}
+
 // All yields every version, in the order of keys.Compare. Writing must have ended.
 func (m *Memtable) All() iter.Seq[*keys.Entry] {
 	return func(yield func(*keys.Entry) bool) {
-		memory, items := m.nodes.newItems(m.byKey.count)
-		defer m.nodes.arena.Free(memory)
-		m.byKey.each(func(slot uint64) { items = append(items, item{address: address(slot)}) })
-		m.nodes.sort(items, items[len(items):cap(items)])
+		m.Sort()
 		var e keys.Entry
-		for i, it := range items {
+		for i, it := range m.sorted {
 			if i%touchAhead == 0 {
-				m.touch(items[i:min(i+touchAhead, len(items))])
+				m.touch(m.sorted[i:min(i+touchAhead, len(m.sorted))])
 			}
 			n := m.nodes.node(it.address)
 			for v := version(m.nodes.at(n.newest().Load())); v != nil; v = m.nodes.at(v.older()) {

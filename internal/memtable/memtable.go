@@ -35,6 +35,9 @@ type Memtable struct {
 	first   keys.Seq
 	last    keys.Seq
 
+	sorted     []item
+	sortMemory []byte
+
 	bytes atomic.Int64
 	refs  atomic.Int32
 
@@ -135,6 +138,9 @@ func (m *Memtable) Unref() {
 	if m.refs.Add(-1) == 0 {
 		for _, slots := range m.byKey.memory {
 			m.nodes.arena.Free(slots)
+		}
+		if m.sortMemory != nil {
+			m.nodes.arena.Free(m.sortMemory)
 		}
 		m.nodes.free()
 		m.journal.writes.free()

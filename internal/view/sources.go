@@ -15,6 +15,7 @@ const (
 	residentTreeShare, residentCacheShare = 8, 4
 	// readAheadShare: a run with less of the entries than this is read too slowly to need it.
 	readAheadShare = 8
+	bufferShare    = 16 // of the memory, for one scan's reads
 	// skipsPerToll is how many dead entries cost a reader about what a device operation does.
 	skipsPerToll = 512
 )
@@ -58,6 +59,7 @@ func (v *View) plan(i int, bounds keys.Span, limit int) sstable.Plan {
 	share := float64(run.Entries) / float64(all.Entries)
 	plan := sstable.Plan{
 		Bounds:    bounds,
+		ReadBytes: sstable.ReadBytesFor(len(all.Runs), v.Tree.Env.Cache.Limit()/bufferShare),
 		Extra:     i < len(all.Runs)-1,
 		Resident:  run.Bytes*residentTreeShare < all.Bytes && run.Bytes*residentCacheShare < v.Tree.Env.Cache.Limit(),
 		ReadAhead: share*readAheadShare >= 1,

@@ -1,0 +1,68 @@
+package codec
+
+import "encoding/binary"
+
+// A Snappy block is tokens, some of which are followed by literal bytes. The two
+// have little in common, so they are coded apart.
+
+// token returns the size of the token that b starts with, and how many literals
+// follow it. The size is 0 if b holds no whole token.
+func token(b []byte) (size, literals int) {
+	const oneByteLength, twoByteLength = 60, 61
+	kind, length := b[0]&3, int(b[0]>>2)
+	switch {
+	case kind == 1 && len(b) >= 2:
+		return 2, 0
+	case kind == 2 && len(b) >= 3:
+		return 3, 0
+	case kind != 0:
+	case length < oneByteLength:
+		return 1, length + 1
+	case length == oneByteLength && len(b) >= 2:
+		return 2, int(b[1]) + 1
+	case length == twoByteLength && len(b) >= 3:
+		return 3, int(binary.LittleEndian.Uint16(b[1:])) + 1
+	}
+	return 0, 0 // the longer forms are for blocks over 64 KiB
+}
+
+// splitBlock appends the two parts of a block that has just been encoded, without its length.
+func splitBlock(tokens, literals, block []byte) (_, _ []byte, ok bool) {
+	_, header := binary.Uvarint(block)
+	for block = block[header:]; len(block) > 0; {
+		size, n := token(block)
+		if size == 0 {
+			return nil, nil, false
+		}
+		tokens = appendShort(tokens, block[:size])
+		if n > 0 {
+			literals = append(literals, block[size:size+n]...)
+		}
+		block = block[size+n:]
+	}
+	return tokens, literals, true
+}
+
+// joinBlock undoes splitBlock, for a value of this length.
+func joinBlock(block, tokens, literals []byte, length int) ([]byte, bool) {
+	block = binary.AppendUvarint(block, uint64(length))
+	for len(tokens) > 0 {
+		size, n := token(tokens)
+		if size == 0 || n > len(literals) {
+			return nil, false
+		}
+		block, tokens = appendShort(block, tokens[:size]), tokens[size:]
+		if n > 0 {
+			block, literals = append(block, literals[:n]...), literals[n:]
+		}
+	}
+	return block, len(literals) == 0
+}
+
+// appendShort is quicker than append for a few bytes.
+func appendShort(dst, src []byte) []byte {
+	for _, b := range src {
+		dst = append(dst, b)
+	}
+	return dst
+}
