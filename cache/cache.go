@@ -36,6 +36,8 @@ const (
 	Main
 	// Written is for data just stored: it displaces only what nobody has read.
 	Written
+	// Hot is Main, with as many turns as use can earn.
+	Hot
 )
 
 // Owner is a name space of keys.

@@ -68,11 +68,14 @@ func (s *shard) find(hash uint32, owner Owner, key []byte) (*segment, entry) {
 
 func (s *shard) set(hash uint32, it item, how Admission, maxBytes int) {
 	var uses byte
+	if how == Hot {
+		how, uses = Main, maxUses
+	}
 	if seg, old := s.find(hash, it.owner, it.key); old != nil {
 		if how != Written && how <= seg.queue && it.prefix == nil && bytes.Equal(old.value(), it.rest) {
 			return
 		}
-		uses = old.uses()
+		uses = max(uses, old.uses())
 		if seg.queue == Main && (uses > 0 || how != Written) {
 			how = Main
 		}

@@ -44,7 +44,7 @@ func Pick(t *Tree) *Plan {
 			best, bestValue = &p, value
 		}
 	}
-	if best == nil && t.Spare {
+	if best == nil {
 		return t.pickNeighbours()
 	}
 	return best
@@ -148,7 +148,8 @@ func (t *Tree) mayStart(p *Plan, depth int) bool {
 	return len(t.Running) == 0 || depth >= crowdedRuns && p.Bytes*shorter <= longest
 }
 
-// pickNeighbours joins a row of small tables, which ascending keys leave behind.
+// pickNeighbours joins a row of small tables, which ascending keys and small flushes leave
+// behind. It is cheap, and keeps the manifest small, so it does not wait for spare bandwidth.
 func (t *Tree) pickNeighbours() *Plan {
 	for _, slice := range Slices(t.Fences) {
 		for level := range t.Levels {

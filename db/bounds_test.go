@@ -13,7 +13,7 @@ import (
 func TestRunsStayBoundedUnderEndlessInserts(t *testing.T) {
 	rig.Run(t, db.Options{MemoryBytes: rig.MiB, Budget: ratelimit.Budget{BytesPerSec: 8 * rig.MiB, IOPS: 3000}}, func(s *rig.Store) {
 		most := 0
-		for range 6000 {
+		for range 9000 {
 			s.Must(s.NoSync().Put(s.Ctx, s.NewValue(16), s.NewValue(4*rig.KiB)))
 			most = max(most, len(s.Stats().Tree.Runs))
 		}

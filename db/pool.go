@@ -13,6 +13,11 @@ import (
 	"github.com/sluice/sluice/sstable"
 )
 
+// Request buffers, and the collector's slack on them, take up to about heapBytes more
+// than a small program does. Resident memory is promised a quarter over the budget, and
+// what that does not cover comes out of the cache. A tiny store's buffers are smaller.
+const heapBytes, minReservingBytes = 20 << 20, 16 << 20
+
 // Pool is one budget and one memory for the stores on a volume. Busy stores get equal
 // shares, and what one leaves idle the others use. It needs no closing: it holds
 // memory only while a store is open.
@@ -39,6 +44,9 @@ func newPool(b ratelimit.Budget, c ratelimit.Config, memoryBytes int64) *Pool {
 	p := &Pool{
 		limiter: ratelimit.New(b, c), arena: a,
 		cache: cache.New(a), decoded: cache.NewDecoded(a), memtables: commit.NewMemory(a.Limit()),
+	}
+	if a.Limit() > minReservingBytes {
+		a.Reserve(max(0, min(heapBytes-a.Limit()/4, a.Limit()/3)))
 	}
 	p.frames, p.err = codec.NewFrames()
 	if err := b.Validate(); err != nil {

@@ -96,7 +96,7 @@ func (f *fetcher) hold(w window, blocks []Block, dir keys.Direction) {
 	}
 	switch r := f.reader; {
 	case f.short() && f.plan.Resident:
-		r.keepBlocks(blocks, w.buf.Bytes, w.start, cache.Main)
+		r.keepBlocks(blocks, w.buf.Bytes, w.start, cache.Hot)
 	case f.short():
 		r.keepBlocks(blocks, w.buf.Bytes, w.start, cache.Probation)
 	case !f.plan.Bulk && r.env.Cache.HasRoom():

@@ -23,7 +23,7 @@ var order = [][]string{
 	{"internal/background", "internal/backup"},
 	{"internal/inspect"},
 	{"db"},
-	{"metrics", "raftstore", "ycsb/dataset", "internal/records", "internal/report", "internal/scenario", "internal/simulation"},
+	{"metrics", "raftstore", "ycsb/dataset", "internal/records", "internal/report", "internal/scenario", "internal/scenario/rig", "internal/simulation"},
 	{"ycsb", "internal/probe"},
 	{"ycsb/sluicestore"},
 	{"internal/study"},

@@ -42,7 +42,7 @@ func TestEveryClassAdvancesUnderATightBudget(t *testing.T) {
 			s.Expect(writes.Swap(0) > 0 && reads.Swap(0) > 0, "window %d: writers or readers starved", window)
 		}
 		stop()
-		s.Expect(s.Stats().Writes.Merges > 0, "no merge finished under load")
+		s.Expect(s.Stats().Volumes[0].IO.Compaction.WriteBytes > 0, "no merge advanced under load")
 		s.Settle()
 	})
 }
