@@ -65,7 +65,7 @@ func newRunCommand() *cobra.Command {
 	flags.Int64Var(&f.records, "records", 0, "records to load (default 2 million, or 12 million for small)")
 	flags.IntVar(&f.threads, "threads", ycsb.DefaultThreads, "client goroutines")
 	flags.StringVar(&f.memory, "memory", "296MiB", "each engine's memory for caches and memtables")
-	flags.StringVar(&f.budget, "budget", "", "the volume's budget, as told to the engines that take one (default pl0, or gp3 for that run)")
+	flags.StringVar(&f.budget, "budget", "", "the volume's budget, as told to the engines that take one (default: that of the run's emulated volume)")
 	flags.Int64Var(&f.rate, "rate", 0, "operations a second for fixed-load (default 80% of the best peer's A in the saved standard run)")
 	flags.StringVar(&f.profileDir, "cpuprofile", "", "write a CPU profile of each phase to this `directory`")
 	return c

@@ -62,7 +62,7 @@ var plans = []plan{
 		name: "small", about: "100-byte values", phases: []string{load, "A", "C", "E"}, records: 12_000_000,
 		adjust: func(w *ycsb.Workload) error { w.Data.Sizes = dataset.Fixed(100); return nil },
 	},
-	{name: "gp3", about: "A gp3 volume, whose refill window is a second", phases: []string{load, "A", "C"}, budget: "gp3"},
+	{name: "gp3", about: "A gp3 volume, whose refill window is a second", phases: []string{load, "A", "C"}, budget: "130MB/s,5000iops"},
 	{
 		name: "fixed-load", about: "Workload A at a fixed rate straight after Load", phases: []string{load, "A"}, fixedLoad: true,
 		chart: []report.Metric{report.P99, report.P999},

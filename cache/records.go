@@ -18,7 +18,15 @@ type Records struct {
 	cache *Cache
 	owner Owner
 	floor atomic.Uint64
+
+	occupied atomic.Bool // a record may have been stored
+	filled   atomic.Bool // by a reader, since the last Advance
+	wanted   atomic.Bool // filled, as it was at the last Advance
 }
+
+// minUnaskedBytes: a smaller record is kept on writing only while there are readers. It
+// would slow a bulk load by a third, and take more memory than it does in a block.
+const minUnaskedBytes = 192
 
 // NewRecords returns an empty record cache in c.
 func NewRecords(c *Cache) *Records { return &Records{cache: c, owner: c.NewOwner()} }
@@ -34,29 +42,47 @@ func (r *Records) Get(key []byte, buf *[]byte) (e keys.Entry, ok bool) {
 }
 
 // Fill offers a live version that a reader at readSeq found in the tables.
-func (r *Records) Fill(e *keys.Entry, readSeq keys.Seq) { r.set(e, readSeq, Probation) }
+func (r *Records) Fill(e *keys.Entry, readSeq keys.Seq) {
+	raise(&r.filled)
+	r.set(e, readSeq, Probation)
+}
 
 // Advance announces that the writes up to seq are about to be found only in tables.
-func (r *Records) Advance(seq keys.Seq) { r.floor.Store(seq) }
+func (r *Records) Advance(seq keys.Seq) {
+	r.floor.Store(seq)
+	r.wanted.Store(r.filled.Swap(false))
+}
 
 // Update records the newest version of a key, which may be its deletion.
 func (r *Records) Update(e *keys.Entry) {
-	if e.Payload.Kind() == keys.Delete {
-		r.cache.Delete(r.owner, e.Key)
-	} else {
+	if e.Payload.Kind() != keys.Delete && (len(e.Payload) >= minUnaskedBytes || r.wanted.Load()) {
 		r.set(e, keys.MaxSeq, Written)
+	} else if r.occupied.Load() {
+		r.cache.Delete(r.owner, e.Key)
 	}
 }
 
 // Forget removes the records whose keys match.
-func (r *Records) Forget(match func(key []byte) bool) { r.cache.Sweep(r.owner, match) }
+func (r *Records) Forget(match func(key []byte) bool) {
+	if r.occupied.Load() {
+		r.cache.Sweep(r.owner, match)
+	}
+}
 
 func (r *Records) set(e *keys.Entry, readSeq keys.Seq, how Admission) {
+	raise(&r.occupied) // before the floor is read, so that whoever raises that sees this
 	var seq [binary.MaxVarintLen64]byte
 	it := item{r.owner, e.Key, binary.AppendUvarint(seq[:0], e.Seq), e.Payload, Record}
 	s, hash := r.cache.lock(r.owner, e.Key)
 	defer s.mu.Unlock()
 	if readSeq >= r.floor.Load() {
 		s.set(hash, it, how, r.cache.MaxEntryBytes())
+	}
+}
+
+// raise sets a flag without writing to memory that every reader shares, once it is set.
+func raise(flag *atomic.Bool) {
+	if !flag.Load() {
+		flag.Store(true)
 	}
 }

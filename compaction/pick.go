@@ -33,9 +33,23 @@ const (
 
 // Pick returns the most useful merge that can start now, or nil.
 func Pick(t *Tree) *Plan {
-	if p := t.pickForDepth(); p != nil || len(t.Running) > 0 {
-		return p
+	if len(t.Running) > 0 {
+		return t.pickForDepth()
 	}
+	// With bandwidth to spare, the cheapest relief would only be rewritten again soon after.
+	order := []func() *Plan{t.pickForDepth, t.pickForValue, t.pickNeighbours}
+	if t.Spare && t.Runs() <= pacedRuns {
+		order[0], order[1] = order[1], order[0]
+	}
+	for _, pick := range order {
+		if p := pick(); p != nil {
+			return p
+		}
+	}
+	return nil
+}
+
+func (t *Tree) pickForValue() *Plan {
 	urgent := t.Cramped || t.garbageRatio() >= urgentGarbage
 	var best *Plan
 	var bestValue float64
@@ -43,9 +57,6 @@ func Pick(t *Tree) *Plan {
 		if value := t.value(&p, urgent); value > bestValue && t.fits(&p) {
 			best, bestValue = &p, value
 		}
-	}
-	if best == nil {
-		return t.pickNeighbours()
 	}
 	return best
 }

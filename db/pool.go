@@ -16,7 +16,7 @@ import (
 // Request buffers, and the collector's slack on them, take up to about heapBytes more
 // than a small program does. Resident memory is promised a quarter over the budget, and
 // what that does not cover comes out of the cache. A tiny store's buffers are smaller.
-const heapBytes, minReservingBytes = 20 << 20, 16 << 20
+const heapBytes, minReservingBytes = 32 << 20, 16 << 20
 
 // Pool is one budget and one memory for the stores on a volume. Busy stores get equal
 // shares, and what one leaves idle the others use. It needs no closing: it holds

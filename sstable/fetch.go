@@ -104,6 +104,7 @@ func (f *fetcher) hold(w window, blocks []Block, dir keys.Direction) {
 	}
 	if f.short() && f.plan.Extra {
 		f.reader.Toll.Add(1)
+		f.reader.env.TollReads.Add(1)
 	}
 	streaming := f.nextBytes == f.plan.ReadBytes && !f.short()
 	f.nextBytes = min(max(f.nextBytes, w.size()*readGrowth), f.plan.ReadBytes)

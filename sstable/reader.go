@@ -30,6 +30,7 @@ type Env struct {
 	Codec   *codec.Codec
 
 	BlockHits, BlockMisses atomic.Int64
+	TollReads              atomic.Int64 // the misses that a merge would have saved
 }
 
 // Reader reads one table. It is safe for concurrent use.

@@ -15,6 +15,8 @@ const (
 	watchEvery = 200 * time.Millisecond
 	// Bandwidth counts as spare once flushes have taken under this part of it for spareAfter.
 	spareShare, spareAfter = 6, time.Second
+	// Scans count as waiting for merges once this part of their reads is of runs that a merge would remove.
+	taxedShare = 3
 	// stallAfter is far longer than any provider's throttling.
 	stallAfter = 5 * time.Second
 )
@@ -29,7 +31,7 @@ type watch struct {
 }
 
 // activity is a store's totals at one time.
-type activity struct{ flushBytes, commits, reads int64 }
+type activity struct{ flushBytes, commits, reads, misses, tolls int64 }
 
 func (w *Worker) runWatch(ctx context.Context) {
 	ticker := time.NewTicker(watchEvery)
@@ -50,17 +52,19 @@ func (w *Worker) runWatch(ctx context.Context) {
 	}
 }
 
-// shareBandwidth tells the limiters whether writers are waiting, and the picker whether
+// shareBandwidth tells the limiters whether users are waiting for merges, and the picker whether
 // to merge more than it must: only with bandwidth to spare, and for readers or in a lull.
 func (w *watch) shareBandwidth() {
-	busy, now := w.writes.Busy(), activity{commits: w.writes.Commits.Load(), reads: w.reads()}
+	env, then := w.tree.Env, w.recent[0]
+	now := activity{commits: w.writes.Commits.Load(), reads: w.reads(), misses: env.BlockMisses.Load(), tolls: env.TollReads.Load()}
+	busy, taxed := w.writes.Busy(), (now.tolls-then.tolls)*taxedShare > now.misses-then.misses
 	for _, v := range w.tree.Volumes.All {
-		if v.Limiter.SetUrgent(busy); v.TakesTables {
+		if v.Limiter.SetUrgent(busy || taxed); v.TakesTables {
 			now.flushBytes += v.Limiter.Stats().Flush.WriteBytes
 		}
 	}
 	w.recent = append(w.recent[max(0, len(w.recent)-int(spareAfter/watchEvery)):], now)
-	then := w.recent[0]
+	then = w.recent[0]
 	_, bandwidth := w.tree.Volumes.TableRoom()
 	idle := float64(now.flushBytes-then.flushBytes)*spareShare < float64(cmp.Or(bandwidth, commit.AssumedBytesPerSec))*spareAfter.Seconds()
 	w.spare.Store(idle && !busy && (now.reads > then.reads || now.commits == then.commits))

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// A run is kept in memory if it is this small a part of the tree and of the cache.
-	residentTreeShare, residentCacheShare = 8, 4
+	// Runs under this part of the tree are kept in memory, newest first, up to this part of the cache.
+	residentTreeShare, residentCacheShare = 8, 3
 	// readAheadShare: a run with less of the entries than this is read too slowly to need it.
 	readAheadShare = 8
 	bufferShare    = 16 // of the memory, for one scan's reads
@@ -41,8 +41,13 @@ func (s *sources) open(ctx context.Context, v *View, bounds keys.Span, limit int
 		s.all = append(s.all, &s.mems[i])
 	}
 	s.runs = s.runs[:len(v.state.Runs)]
+	room := v.Tree.Env.Cache.Limit() / residentCacheShare
 	for i := range s.runs {
-		s.runs[i].Reset(ctx, &v.state.Runs[i], v.plan(i, bounds, limit))
+		run, plan := &v.state.Runs[i], v.plan(i, bounds, limit)
+		if plan.Resident = run.Bytes*residentTreeShare < v.state.Bytes && run.Bytes <= room; plan.Resident {
+			room -= run.Bytes
+		}
+		s.runs[i].Reset(ctx, run, plan)
 		s.all = append(s.all, &s.runs[i])
 	}
 	if v.Txn != nil {
@@ -61,7 +66,6 @@ func (v *View) plan(i int, bounds keys.Span, limit int) sstable.Plan {
 		Bounds:    bounds,
 		ReadBytes: sstable.ReadBytesFor(len(all.Runs), v.Tree.Env.Cache.Limit()/bufferShare),
 		Extra:     i < len(all.Runs)-1,
-		Resident:  run.Bytes*residentTreeShare < all.Bytes && run.Bytes*residentCacheShare < v.Tree.Env.Cache.Limit(),
 		ReadAhead: share*readAheadShare >= 1,
 	}
 	if limit > 0 {
