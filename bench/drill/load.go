@@ -97,5 +97,8 @@ func (d *drill) measure(work func()) usage {
 }
 
 func (u usage) String() string {
+	if u.ops < 0 { // the budget is unlimited
+		return u.took.Round(time.Millisecond).String()
+	}
 	return fmt.Sprintf("%v, %.1f%% of bandwidth, %.1f%% of IOPS, %.3f%% throttled", u.took.Round(time.Millisecond/10), u.bandwidth, u.ops, u.held)
 }
