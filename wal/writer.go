@@ -113,7 +113,7 @@ func (w *Writer) freeSlot(size int64, flushed keys.Seq) (best *slot) {
 
 func (w *Writer) nextSlot(ctx context.Context, size int64, flushed keys.Seq) (*slot, error) {
 	for {
-		if w.preparing != nil && len(w.preparing) > 0 {
+		if len(w.preparing) > 0 {
 			_ = w.collect() // a file made ahead of need may fail: it is made again when needed
 		}
 		if s := w.freeSlot(size, flushed); s != nil {

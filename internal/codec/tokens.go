@@ -61,7 +61,7 @@ func joinBlock(block, tokens, literals []byte, length int) ([]byte, bool) {
 
 // appendShort is quicker than append for a few bytes.
 func appendShort(dst, src []byte) []byte {
-	for _, b := range src {
+	for _, b := range src { //nolint:staticcheck // append would call memmove
 		dst = append(dst, b)
 	}
 	return dst
