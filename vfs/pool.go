@@ -77,7 +77,7 @@ func (c *closer) close(f io.Closer) error {
 	case <-time.After(closePatience):
 		c.overdue.Add(1)
 		go func() {
-			<-result
+			<-result //nolint:errcheck // the caller has gone
 			c.overdue.Add(-1)
 		}()
 		return nil

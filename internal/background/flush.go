@@ -37,7 +37,7 @@ func (w *Worker) runSorts(ctx context.Context) {
 func (w *Worker) runFlushes(ctx context.Context) {
 	installed := make(chan error, 1)
 	installed <- nil
-	defer func() { <-installed }()
+	defer func() { <-installed }() //nolint:errcheck // the installer has reported it
 	for {
 		var mem *memtable.Memtable
 		select {
