@@ -23,6 +23,9 @@ var modelSeeds = flag.Uint64("model.seeds", 12, "how many random histories TestA
 
 // TestAgainstMap applies one random history of every call to a store and to a map.
 func TestAgainstMap(t *testing.T) {
+	if testing.Short() {
+		*modelSeeds = 2
+	}
 	for seed := range *modelSeeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -119,7 +119,7 @@ func change(ctx context.Context, v *volume.Volume, io func(context.Context) erro
 	lock := v.Lock
 	v.Lock = nil
 	go func() {
-		<-done //nolint:errcheck // the caller has gone
+		<-done           //nolint:errcheck // the caller has gone
 		_ = lock.Close() // nobody is left to tell
 	}()
 	return ctx.Err()
