@@ -97,6 +97,7 @@ func (l *life) run() {
 	l.history.add("OPEN")
 	opts := l.options
 	opts.FS, opts.Create = l.disk.Mem, !l.created
+	afterAbandoned := l.openAbandoned
 	opened := l.call("open", l.patience(l.rand), !l.created, func(ctx context.Context) (err error) {
 		l.store, err = db.Open(ctx, storeDir, opts)
 		for errors.Is(err, db.ErrLocked) && l.openAbandoned { // it keeps the lock until its last write has landed
@@ -116,6 +117,11 @@ func (l *life) run() {
 		return
 	}
 	l.created = true
+	if afterAbandoned { // a manifest write that failed meanwhile may have been the abandoned Open's
+		l.disk.mu.Lock()
+		l.disk.mustRefuse = false
+		l.disk.mu.Unlock()
+	}
 	if !l.call("reading what survived", forever, false, l.recognize) {
 		l.close()
 		return
