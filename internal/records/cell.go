@@ -3,8 +3,9 @@ package records
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/hex"
 	"fmt"
-	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -16,49 +17,62 @@ const (
 	base64Prefix = "base64:" // then any bytes
 )
 
-// formulaSigns start a formula, in their ASCII and full-width forms.
-const formulaSigns = "=+-@＝＋－＠"
+const (
+	// formulaSigns start a formula, in their ASCII and full-width forms.
+	formulaSigns = "=+-@＝＋－＠"
 
-// isSeparator holds the bytes that end a cell in one spreadsheet or another.
-var isSeparator = [256]bool{',': true, ';': true, '\t': true, '\n': true, '\r': true}
+	// separators end a cell in one spreadsheet or another.
+	separators = ",;\t\n\r"
+)
 
-// escapeCell returns the cell for data, and whether that is in an escaped form.
-func escapeCell(data []byte, delimiter rune) (cell string, escaped bool) {
-	if !isText(data) {
-		return base64Prefix + base64.StdEncoding.EncodeToString(data), true
+var isSeparator = func() (set [256]bool) {
+	for _, c := range separators {
+		set[c] = true
 	}
-	if !needsEscape(data, delimiter) {
-		return string(data), false
+	return set
+}()
+
+// escapeMark is a row's entry in the column escapedField.
+type escapeMark int
+
+const (
+	keyEscaped escapeMark = 1 << iota
+	valueEscaped
+)
+
+var markNames = []string{keyEscaped: "key", valueEscaped: "value", keyEscaped | valueEscaped: "both"}
+
+func parseEscapeMark(cell []byte) (escapeMark, error) {
+	mark := slices.IndexFunc(markNames, func(name string) bool { return name == string(cell) })
+	if mark < 0 {
+		return 0, fmt.Errorf("%s is %.40q; want key, value, both or nothing", escapedField, cell)
 	}
-	out := []byte(textPrefix)
-	for i, c := range data {
-		if c == '%' || isHazard(data, i, delimiter) {
-			out = fmt.Appendf(out, "%%%02X", c)
-		} else {
-			out = append(out, c)
-		}
-	}
-	return string(out), true
+	return escapeMark(mark), nil
 }
 
-func needsEscape(text []byte, delimiter rune) bool {
+func needsEscape(text []byte, delimiter byte) bool {
 	if startsFormula(text) || bytes.HasPrefix(text, []byte("\t")) {
 		return true
 	}
-	for i, c := range text {
-		if isSeparator[c] && isHazard(text, i, delimiter) {
-			return true
+	for _, c := range []byte(separators) { // One vectorized search for each beats one pass byte by byte.
+		for rest := text; ; {
+			i := bytes.IndexByte(rest, c)
+			if i < 0 {
+				break
+			}
+			if rest = rest[i+1:]; isHazard(c, rest, delimiter) {
+				return true
+			}
 		}
 	}
 	return false
 }
 
-// isHazard reports whether text[i] is a carriage return, which CSV readers
+// isHazard reports whether a separator is a carriage return, which CSV readers
 // drop, or would start a cell with a formula in a spreadsheet that expects
 // another delimiter than ours, and so does not honour our quotes either.
-func isHazard(text []byte, i int, delimiter rune) bool {
-	c := text[i]
-	return c == '\r' || isSeparator[c] && rune(c) != delimiter && startsFormula(text[i+1:])
+func isHazard(separator byte, rest []byte, delimiter byte) bool {
+	return separator == '\r' || separator != delimiter && startsFormula(rest)
 }
 
 // startsFormula looks past the padding and quotes that a spreadsheet may strip.
@@ -68,24 +82,49 @@ func startsFormula(text []byte) bool {
 	return strings.ContainsRune(formulaSigns, first)
 }
 
-// appendCell appends the bytes that a cell stands for.
-func appendCell(dst []byte, cell string, escaped bool) ([]byte, error) {
-	if !utf8.ValidString(cell) {
+func appendEscaped(dst, text []byte, delimiter byte) []byte {
+	const digits = "0123456789ABCDEF"
+	dst = append(dst, textPrefix...)
+	for i, c := range text {
+		if c == '%' || isSeparator[c] && isHazard(c, text[i+1:], delimiter) {
+			dst = append(dst, '%', digits[c>>4], digits[c&0xf])
+		} else {
+			dst = append(dst, c)
+		}
+	}
+	return dst
+}
+
+// cellDecoder keeps the buffer for one column's escaped cells.
+type cellDecoder struct{ data []byte }
+
+// decode returns the bytes that a cell stands for, which are valid as long as
+// the cell is and until the next call.
+func (d *cellDecoder) decode(cell []byte, escaped bool) (_ []byte, err error) {
+	switch {
+	case !utf8.Valid(cell):
 		return nil, errNotUTF8
+	case !escaped:
+		return cell, nil
+	case bytes.HasPrefix(cell, []byte(base64Prefix)):
+		d.data, err = base64.StdEncoding.AppendDecode(d.data[:0], cell[len(base64Prefix):])
+	case bytes.HasPrefix(cell, []byte(textPrefix)):
+		d.data, err = appendUnescaped(d.data[:0], cell)
+	default:
+		err = fmt.Errorf("%s marks the cell %.40q, which starts with neither %s nor %s; clear the mark if you edited the cell",
+			escapedField, cell, textPrefix, base64Prefix)
 	}
-	if !escaped {
-		return append(dst, cell...), nil
-	}
-	if text, ok := strings.CutPrefix(cell, textPrefix); ok {
-		text, err := url.PathUnescape(text)
-		if err != nil {
+	return d.data, err
+}
+
+func appendUnescaped(dst, cell []byte) (_ []byte, err error) {
+	for text := cell[len(textPrefix):]; ; text = text[2:] {
+		plain, rest, found := bytes.Cut(text, []byte("%"))
+		if dst, text = append(dst, plain...), rest; !found {
+			return dst, nil
+		}
+		if dst, err = hex.AppendDecode(dst, text[:min(2, len(text))]); err != nil || len(text) < 2 {
 			return nil, fmt.Errorf("the escaped cell %.40q has a %% without two hex digits", cell)
 		}
-		return append(dst, text...), nil
 	}
-	if text, ok := strings.CutPrefix(cell, base64Prefix); ok {
-		return base64.StdEncoding.AppendDecode(dst, []byte(text))
-	}
-	return nil, fmt.Errorf("%s marks the cell %.40q, which starts with neither %s nor %s; clear the mark if you edited the cell",
-		escapedField, cell, textPrefix, base64Prefix)
 }

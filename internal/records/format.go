@@ -50,7 +50,7 @@ func (f *Format) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (f Format) delimiter() rune {
+func (f Format) delimiter() byte {
 	if f == TSV {
 		return '\t'
 	}

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"slices"
@@ -18,7 +19,7 @@ const (
 
 // layout says where the records are in a CSV or TSV file.
 type layout struct {
-	delimiter rune
+	delimiter byte
 	noQuotes  bool
 	padded    bool // the header has a space after each delimiter, so the rows do too
 
@@ -43,8 +44,8 @@ func findLayout(head []byte, opts ReadOptions) (layout, error) {
 	for line := range bytes.Lines(head) {
 		l.linesAboveBody++
 		l.bodyOffset += len(line)
-		for _, l.delimiter = range []rune{opts.Format.delimiter(), ',', '\t', ';', '|'} {
-			row, _, err := l.newRowReader(bytes.NewReader(line)).next()
+		for _, l.delimiter = range []byte{opts.Format.delimiter(), ',', '\t', ';', '|'} {
+			row, _, err := l.newRowReader(bufio.NewReader(bytes.NewReader(line))).next()
 			if err == nil && hasColumn(row, opts.Key) && hasColumn(row, opts.Value) {
 				err := l.setHeader(row, opts)
 				return l, err
@@ -65,12 +66,15 @@ func findLayout(head []byte, opts ReadOptions) (layout, error) {
 	return layout{}, notFound
 }
 
-func (l *layout) setHeader(row []string, opts ReadOptions) error {
+func (l *layout) setHeader(row [][]byte, opts ReadOptions) error {
 	for len(row) > 1 && isBlank(row[len(row)-1]) {
 		row = row[:len(row)-1]
 	}
-	l.header, l.width = row, len(row)
-	unpadded := func(name string) bool { return !strings.HasPrefix(name, " ") }
+	for _, name := range row {
+		l.header = append(l.header, string(name))
+	}
+	l.width = len(row)
+	unpadded := func(name []byte) bool { return !bytes.HasPrefix(name, []byte(" ")) }
 	l.padded = len(row) > 1 && !slices.ContainsFunc(row[1:], unpadded) && l.delimiter != '\t' // Trimming would swallow tabs.
 	for _, column := range []struct {
 		name     string
@@ -85,12 +89,12 @@ func (l *layout) setHeader(row []string, opts ReadOptions) error {
 	return nil
 }
 
-func findColumn(header []string, name string) int {
-	return slices.IndexFunc(header, func(cell string) bool { return sameName(cell, name) })
+func findColumn(header [][]byte, name string) int {
+	return slices.IndexFunc(header, func(cell []byte) bool { return sameName(cell, name) })
 }
 
-func hasColumn(header []string, name string) bool { return findColumn(header, name) != noColumn }
+func hasColumn(header [][]byte, name string) bool { return findColumn(header, name) != noColumn }
 
-func sameName(cell, name string) bool {
-	return strings.EqualFold(strings.TrimSpace(strings.TrimPrefix(cell, byteOrderMark)), strings.TrimSpace(name))
+func sameName(cell []byte, name string) bool {
+	return bytes.EqualFold(bytes.TrimSpace(bytes.TrimPrefix(cell, []byte(byteOrderMark))), []byte(strings.TrimSpace(name)))
 }

@@ -7,31 +7,30 @@ import (
 	"io"
 )
 
-// lineScanner yields the lines of a text, without their endings, and counts them.
-type lineScanner struct {
-	*bufio.Scanner
+// lineReader yields the lines of a text, with their endings, and counts them.
+type lineReader struct {
+	in   *bufio.Reader
+	long []byte // holds a line that does not fit in's buffer
 	line int
 }
 
-func newLineScanner(r io.Reader) *lineScanner {
-	s := bufio.NewScanner(r)
-	s.Buffer(nil, maxLineBytes)
-	return &lineScanner{Scanner: s}
-}
-
 // next returns the next line, which is valid until the next call, or io.EOF.
-func (s *lineScanner) next() ([]byte, error) {
-	s.line++
-	more := s.Scan()
-	switch err := s.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return nil, errLineTooLong
-	case err != nil:
-		return nil, err
-	case !more:
-		return nil, io.EOF
+func (r *lineReader) next() ([]byte, error) {
+	r.line++
+	line, err := r.in.ReadSlice('\n')
+	if err == bufio.ErrBufferFull {
+		for r.long = append(r.long[:0], line...); err == bufio.ErrBufferFull; r.long = append(r.long, line...) {
+			if len(r.long) > maxLineBytes {
+				return nil, errLineTooLong
+			}
+			line, err = r.in.ReadSlice('\n')
+		}
+		line = r.long
 	}
-	return s.Bytes(), nil
+	if err == nil || err == io.EOF && len(line) > 0 {
+		return line, nil
+	}
+	return nil, err
 }
 
 var errLineTooLong = errors.New("the line is longer than any record that a store can hold")

@@ -4,12 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"errors"
 	"io"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // ReadOptions describes a file. The zero value reads whatever NewWriter wrote.
@@ -46,20 +43,10 @@ func Read(r io.Reader, opts ReadOptions, put func(Record) error) (Summary, error
 		return summary, err
 	}
 
-	charset := cmp.Or(opts.Charset, encoding.Nop)
-	text, head, err := peek(transform.NewReader(raw, unicode.BOMOverride(charset.NewDecoder())))
+	text, head, err := asText(raw, head, opts.Charset)
 	if err != nil {
 		return summary, err
 	}
-	if firstLine, _, _ := bytes.Cut(head, []byte("\n")); bytes.IndexByte(firstLine, 0) >= 0 {
-		return summary, errNotText
-	}
-	if endsLinesWithCR(head) {
-		if text, head, err = peek(transform.NewReader(text, crToNewline{})); err != nil {
-			return summary, err
-		}
-	}
-
 	if opts.Format == JSONLines || opts.Format == Auto && looksLikeJSONLines(head) {
 		err = readJSONLines(text, opts, count)
 		return summary, err
@@ -73,12 +60,6 @@ func Read(r io.Reader, opts ReadOptions, put func(Record) error) (Summary, error
 	return summary, err
 }
 
-var (
-	errNotText = errors.New("line 1: not text: unpack a compressed file, save a workbook as CSV, " +
-		"or name the encoding, as in --charset utf-16le")
-	errNotUTF8 = errors.New("the text is not UTF-8: name its encoding, as in --charset windows-1252")
-)
-
 // peek buffers r and returns its first bytes, which are valid until the next read.
 func peek(r io.Reader) (*bufio.Reader, []byte, error) {
 	buffered := bufio.NewReaderSize(r, bufferBytes)
@@ -87,24 +68,6 @@ func peek(r io.Reader) (*bufio.Reader, []byte, error) {
 		err = nil
 	}
 	return buffered, head, err
-}
-
-// endsLinesWithCR recognizes what spreadsheets save as "Macintosh" text.
-func endsLinesWithCR(head []byte) bool {
-	i := bytes.IndexAny(head, "\r\n")
-	return i >= 0 && head[i] == '\r' && !bytes.HasPrefix(bytes.TrimLeft(head[i:], "\r"), []byte("\n"))
-}
-
-type crToNewline struct{ transform.NopResetter }
-
-func (crToNewline) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
-	nDst, nSrc, err = transform.Nop.Transform(dst, src, atEOF)
-	for i, c := range dst[:nDst] {
-		if c == '\r' {
-			dst[i] = '\n'
-		}
-	}
-	return nDst, nSrc, err
 }
 
 // looksLikeJSONLines is true of an empty file too, which only that format allows.

@@ -44,6 +44,10 @@ func isText(b []byte) bool {
 		return false
 	}
 	for i := 0; i < len(b); {
+		if len(b)-i >= 8 && allPrintable(little.Uint64(b[i:])) {
+			i += 8
+			continue
+		}
 		if c := b[i]; ' ' <= c && c <= '~' || c == '\t' || c == '\n' || c == '\r' {
 			i++
 			continue
@@ -57,22 +61,30 @@ func isText(b []byte) bool {
 	return true
 }
 
-func formatDeadline(t time.Time) (string, error) {
-	if t.IsZero() {
-		return "", nil
-	}
-	text, err := t.UTC().MarshalText()
-	if err != nil {
-		return "", fmt.Errorf("only the binary format can hold the deadline %v: %w", t, err)
-	}
-	return string(text), nil
+// allPrintable reports whether each of eight bytes is from ' ' to '~': below
+// that, subtracting ' ' sets a byte's top bit, and above it, adding 1 does.
+func allPrintable(word uint64) bool {
+	const each = 0x0101010101010101
+	return (word|(word-' '*each)|(word+each))&(0x80*each) == 0
 }
 
-func parseDeadline(text string) (time.Time, error) {
-	if text == "" {
+// appendDeadline appends nothing for the zero time.
+func appendDeadline(dst []byte, t time.Time) ([]byte, error) {
+	if t.IsZero() {
+		return dst, nil
+	}
+	dst, err := t.UTC().AppendText(dst)
+	if err != nil {
+		return nil, fmt.Errorf("only the binary format can hold the deadline %v: %w", t, err)
+	}
+	return dst, nil
+}
+
+func parseDeadline(text []byte) (time.Time, error) {
+	if len(text) == 0 {
 		return time.Time{}, nil
 	}
-	t, err := time.Parse(time.RFC3339Nano, text)
+	t, err := time.Parse(time.RFC3339Nano, string(text))
 	if err != nil {
 		return time.Time{}, fmt.Errorf("%s is %.40q; want a time such as 2031-05-06T07:08:09Z", expiresField, text)
 	}

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
-	"fmt"
 	"io"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -37,7 +35,13 @@ func awkwardRecords() []Record {
 func encode(t testing.TB, format Format, recs []Record) []byte {
 	t.Helper()
 	var file bytes.Buffer
-	w := NewWriter(&file, format)
+	writeAll(t, &file, format, recs)
+	return file.Bytes()
+}
+
+func writeAll(t testing.TB, out io.Writer, format Format, recs []Record) {
+	t.Helper()
+	w := NewWriter(out, format)
 	for _, rec := range recs {
 		if err := w.Write(rec); err != nil {
 			t.Fatal(err)
@@ -46,7 +50,6 @@ func encode(t testing.TB, format Format, recs []Record) []byte {
 	if err := w.Finish(); err != nil {
 		t.Fatal(err)
 	}
-	return file.Bytes()
 }
 
 func decode(file []byte, opts ReadOptions) (recs []Record, err error) {
@@ -171,28 +174,4 @@ func FuzzRead(f *testing.F) {
 			wantRoundTrip(t, Binary, recs)
 		}
 	})
-}
-
-func BenchmarkRead(b *testing.B) {
-	for _, size := range []int{100, 1000} {
-		random := rand.New(rand.NewPCG(1, 2))
-		recs := make([]Record, 10e6/size)
-		for i := range recs {
-			recs[i] = Record{Key: fmt.Append(nil, "user", random.Uint64()), Value: make([]byte, size)}
-			for j := range size {
-				recs[i].Value[j] = ' ' + byte(random.IntN(95))
-			}
-		}
-		for _, format := range []Format{CSV, JSONLines, Binary} {
-			file := encode(b, format, recs)
-			b.Run(fmt.Sprint(format, "/", size), func(b *testing.B) {
-				b.SetBytes(int64(len(file)))
-				for b.Loop() {
-					if _, err := Read(bytes.NewReader(file), ReadOptions{}, func(Record) error { return nil }); err != nil {
-						b.Fatal(err)
-					}
-				}
-			})
-		}
-	}
 }

@@ -18,42 +18,10 @@ import (
 // base64Suffix ends the name of a field that holds bytes rather than text.
 const base64Suffix = "_base64"
 
-type jsonWriter struct {
-	out  *bufio.Writer
-	line []byte
-}
-
-func (w *jsonWriter) Write(rec Record) error {
-	deadline, err := formatDeadline(rec.Deadline)
-	if err != nil {
-		return err
-	}
-	line := AppendJSONField(append(w.line[:0], '{'), KeyField, rec.Key)
-	line = AppendJSONField(append(line, ','), ValueField, rec.Value)
-	if deadline != "" {
-		line = AppendJSONField(append(line, ','), expiresField, []byte(deadline))
-	}
-	w.line = append(line, "}\n"...)
-	_, err = w.out.Write(w.line)
-	return err
-}
-
-func (w *jsonWriter) Finish() error { return w.out.Flush() }
-
-// AppendJSONField appends "name":"text", or "name_base64":"..." if data is not text.
-func AppendJSONField(dst []byte, name string, data []byte) []byte {
-	dst = append(append(dst, '"'), name...)
-	if isText(data) {
-		dst, _ = jsontext.AppendQuote(append(dst, `":`...), data) // It fails only on invalid UTF-8.
-		return dst
-	}
-	dst = append(dst, base64Suffix+`":"`...)
-	return append(base64.StdEncoding.AppendEncode(dst, data), '"')
-}
-
-func readJSONLines(in io.Reader, opts ReadOptions, put func(Record) error) error {
+func readJSONLines(in *bufio.Reader, opts ReadOptions, put func(Record) error) error {
 	parser := objectParser{key: jsonField{name: opts.Key}, value: jsonField{name: opts.Value}}
-	for lines := newLineScanner(in); ; {
+	lines := lineReader{in: in}
+	for {
 		line, err := lines.next()
 		if err == io.EOF {
 			return nil
@@ -73,10 +41,11 @@ func readJSONLines(in io.Reader, opts ReadOptions, put func(Record) error) error
 
 // objectParser makes a record of one line, and reuses its buffers for the next.
 type objectParser struct {
+	line       bytes.Buffer // which the decoder reads in place
 	decoder    jsontext.Decoder
 	key, value jsonField
 	deadline   time.Time
-	name       []byte
+	name, text []byte
 }
 
 var errNotOneObject = errors.New(`want one whole JSON object on each line; "jq -c" writes that form, and "jq -c '.[]'" unpacks an array`)
@@ -89,7 +58,8 @@ func (p *objectParser) parse(line []byte) (Record, error) {
 		return Record{}, fmt.Errorf("found %.20q: %w", line, errNotOneObject)
 	}
 	p.key.found, p.value.found, p.deadline = false, false, time.Time{}
-	p.decoder.Reset(bytes.NewBuffer(line)) // The decoder reads this type in place.
+	p.line = *bytes.NewBuffer(line)
+	p.decoder.Reset(&p.line)
 	switch err := p.readObject(); {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return Record{}, fmt.Errorf("the object does not end: %w", errNotOneObject)
@@ -136,7 +106,8 @@ func (p *objectParser) readMember() error {
 		return err
 	}
 	if string(p.name) == expiresField && value.Kind() != 'n' {
-		if p.deadline, err = parseDeadline(string(appendUnquoted(nil, value))); err != nil {
+		p.text = appendUnquoted(p.text[:0], value)
+		if p.deadline, err = parseDeadline(p.text); err != nil {
 			return err
 		}
 	}
@@ -150,6 +121,7 @@ func (p *objectParser) readMember() error {
 type jsonField struct {
 	name  string
 	data  []byte
+	text  []byte // data, while it is in base64
 	found bool
 }
 
@@ -164,11 +136,13 @@ func (f *jsonField) take(name []byte, value jsontext.Value) (err error) {
 	case value.Kind() == 'n':
 		return fmt.Errorf(`%q is null; write "" to store nothing`, name)
 	}
-	f.found, f.data = true, appendUnquoted(f.data[:0], value)
-	if len(suffix) > 0 {
-		if f.data, err = base64.StdEncoding.AppendDecode(nil, f.data); err != nil {
-			return fmt.Errorf("%q: %w", name, err)
-		}
+	if f.found = true; len(suffix) == 0 {
+		f.data = appendUnquoted(f.data[:0], value)
+		return nil
+	}
+	f.text = appendUnquoted(f.text[:0], value)
+	if f.data, err = base64.StdEncoding.AppendDecode(f.data[:0], f.text); err != nil {
+		return fmt.Errorf("%q: %w", name, err)
 	}
 	return nil
 }
