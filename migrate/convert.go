@@ -123,7 +123,7 @@ func convert(ctx context.Context, src, dst string, opts Options, read opener[sou
 			return c.report, fmt.Errorf("open %s: %w", staging, err)
 		}
 		err = errors.Join(step(ctx, to), to.Close())
-		if errors.Is(err, ErrMismatch) {
+		if errors.Is(err, errMismatch) {
 			return c.report, fmt.Errorf("%w; if the source changed between runs, delete %s and start again", err, staging)
 		}
 		if err != nil {

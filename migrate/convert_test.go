@@ -150,34 +150,37 @@ func wantRefusal(t *testing.T, convert convertFunc, src, dst, cause string) {
 	}
 }
 
+// directions has each conversion, with a way to make its source and to read its result.
+var directions = map[string]struct {
+	convert  convertFunc
+	make     func(*testing.T, map[string]string) string
+	contents func(*testing.T, string) map[string]string
+}{
+	"from Pebble": {FromPebble, makePebble, sluiceContents},
+	"to Pebble":   {ToPebble, makeSluice, pebbleContents},
+	"from Badger": {FromBadger, func(t *testing.T, data map[string]string) string {
+		return makeBadger(t, badgerOptions(t), data)
+	}, sluiceContents},
+}
+
 func TestConvertAndResume(t *testing.T) {
-	withEmptyKey := sample()
-	withEmptyKey[""] = "empty key" // which Badger does not allow
-	for _, c := range []struct {
-		name     string
-		convert  convertFunc
-		data     map[string]string
-		make     func(*testing.T, map[string]string) string
-		contents func(*testing.T, string) map[string]string
-	}{
-		{"from Pebble", FromPebble, withEmptyKey, makePebble, sluiceContents},
-		{"to Pebble", ToPebble, withEmptyKey, makeSluice, pebbleContents},
-		{"from Badger", FromBadger, sample(), func(t *testing.T, data map[string]string) string {
-			return makeBadger(t, badgerOptions(t), data)
-		}, sluiceContents},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			src, dst := c.make(t, c.data), newPath(t)
+	for name, c := range directions {
+		t.Run(name, func(t *testing.T) {
+			data := sample()
+			if name != "from Badger" { // which allows no empty key
+				data[""] = "empty key"
+			}
+			src, dst := c.make(t, data), newPath(t)
 			interrupt(t, c.convert, src, dst, small, 300)
 			report, err := c.convert(t.Context(), src, dst+string(filepath.Separator), small)
 			must(t, err)
-			if keys := int64(len(c.data)); !report.Resumed || report.Copied.Keys > keys-200 || report.Verified.Keys != keys {
+			if keys := int64(len(data)); !report.Resumed || report.Copied.Keys > keys-200 || report.Verified.Keys != keys {
 				t.Errorf("with %d keys: %+v", keys, report)
 			}
 			if _, err := c.convert(t.Context(), src, dst, small); err == nil || !strings.Contains(err.Error(), "already exists") {
 				t.Errorf("converting onto a store: %v", err)
 			}
-			if !maps.Equal(c.contents(t, dst), c.data) {
+			if !maps.Equal(c.contents(t, dst), data) {
 				t.Error("the copy differs")
 			}
 

@@ -29,12 +29,7 @@ func (s sluiceStore) lastKey(ctx context.Context) (last []byte, found bool, err 
 
 func (s sluiceStore) load(ctx context.Context, fill func(put func(*entry) error) error) error {
 	return s.Ingest(ctx, db.IngestOptions{}, func(in *db.Ingester) error {
-		return fill(func(e *entry) error {
-			if e.deadline.IsZero() {
-				return in.Put(e.key, e.value)
-			}
-			return in.PutUntil(e.key, e.value, e.deadline)
-		})
+		return fill(func(e *entry) error { return in.PutUntil(e.key, e.value, e.deadline) })
 	})
 }
 

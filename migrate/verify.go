@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// ErrMismatch means that the copy does not hold what the source holds.
-var ErrMismatch = errors.New("the copy differs from the source")
+// errMismatch means that the copy does not hold what the source holds.
+var errMismatch = errors.New("the copy differs from the source")
 
 // verify walks both stores side by side. A key may be in only one of them if it
 // expired while they were being read.
@@ -71,5 +71,5 @@ func (e *entry) expired() bool {
 }
 
 func mismatch(e *entry, how string) error {
-	return fmt.Errorf("%w: key %.64q %s", ErrMismatch, e.key, how)
+	return fmt.Errorf("%w: key %.64q %s", errMismatch, e.key, how)
 }
