@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/volume"
-	"github.com/sluice/sluice/ratelimit"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -59,7 +56,7 @@ value, or be back though they were deleted.`,
 		ValidArgsFunction: completeArgs(dirArg, dirArg),
 	}
 	flags := addStoreFlags(cmd)
-	flags.addCompressionFlag(cmd)
+	addCompressionFlag(cmd, &flags.opts.Compression, "zstd")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var report db.RepairReport
 		if err := flags.onFiles(cmd, "Repairing", args[0], func(opts db.Options) (err error) {
@@ -83,28 +80,4 @@ func listProblems(problems []db.Problem) string {
 		fmt.Fprintln(&text, p)
 	}
 	return text.String()
-}
-
-// onFiles runs a call that reads the files in dir without opening a store, and shows its progress.
-func (f *storeFlags) onFiles(cmd *cobra.Command, label, dir string, call func(db.Options) error) error {
-	opts := f.options(cmd)
-	// Only through a pool can the call's I/O be seen from outside.
-	opts.Pool = db.NewPool(opts.Budget, opts.MemoryBytes)
-	opts.Budget, opts.MemoryBytes = ratelimit.Budget{}, 0
-	defer watchReads(cmd, label, bytesIn(dir), func() int64 {
-		moved := opts.Pool.Limiter().Stats().Total()
-		return max(moved.ReadBytes, moved.WriteBytes)
-	})()
-	return call(opts)
-}
-
-// bytesIn estimates the size of the data in dir. Errors are left for the real reader to report.
-func bytesIn(dir string) (n int64) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && entry.Name() != volume.BallastName {
-			n += info.Size()
-		}
-	}
-	return n
 }

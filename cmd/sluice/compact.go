@@ -21,7 +21,7 @@ A store in use does this by itself as it needs to. Interrupting loses no data.`,
 		ValidArgsFunction: completeArgs(dirArg),
 	}
 	flags, span := addStoreFlags(cmd), addRangeFlags(cmd)
-	flags.addCompressionFlag(cmd)
+	addCompressionFlag(cmd, &flags.opts.Compression, "zstd")
 	boundEncoding := addBoundEncodingFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		r, err := span.keyRange(*boundEncoding)

@@ -22,6 +22,7 @@ type input struct {
 	name  string
 	size  int64 // 0 if unknown
 	close func()
+	ended bool // A terminal reports its end only once for each Ctrl-D.
 }
 
 func openInput(cmd *cobra.Command, path string) (*input, error) {
@@ -41,6 +42,9 @@ func openInput(cmd *cobra.Command, path string) (*input, error) {
 
 // Read may go on filling b after it has returned the context's error.
 func (in *input) Read(b []byte) (int, error) {
+	if in.ended {
+		return 0, io.EOF
+	}
 	var n int
 	done := make(chan error, 1)
 	go func() {
@@ -50,6 +54,7 @@ func (in *input) Read(b []byte) (int, error) {
 	}()
 	select {
 	case err := <-done:
+		in.ended = err == io.EOF
 		// Ctrl-C also ends the writer of a pipe, which must not pass for the end of the data.
 		return n, cmp.Or(in.ctx.Err(), err)
 	case <-in.ctx.Done():

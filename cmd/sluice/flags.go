@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/vfs"
 )
 
@@ -37,6 +38,15 @@ func addTextFlag(cmd *cobra.Command, v textValue, name, kind, usage string, choi
 // addSizeFlag adds a flag that takes a size such as 64MiB or 1.5GB.
 func addSizeFlag(cmd *cobra.Command, bytes *int64, name, usage string) {
 	addTextFlag(cmd, (*byteSize)(bytes), name, "size", usage)
+}
+
+func addMemoryFlag(cmd *cobra.Command, bytes *int64) {
+	addSizeFlag(cmd, bytes, "memory", "memory for the store, such as 1GiB (default 256 MiB)")
+}
+
+func addCompressionFlag(cmd *cobra.Command, c *db.Compression, otherwise string) {
+	addTextFlag(cmd, c, "compression", "name",
+		"how to compress what is written: zstd, lz4 or none (default: "+otherwise+")", "zstd", "lz4", "none")
 }
 
 // addBudgetFlag adds --budget, which parses into a *ratelimit.Budget.

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
@@ -15,39 +13,6 @@ import (
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/internal/records"
 )
-
-// transfer is the result of an import or an export.
-type transfer struct {
-	Records int64 `json:"records"`
-	Bytes   int64 `json:"bytes"` // of keys and values
-}
-
-func (t *transfer) count(rec records.Record) {
-	t.Records++
-	t.Bytes += int64(len(rec.Key) + len(rec.Value))
-}
-
-func (t transfer) print(cmd *cobra.Command, verb string) error {
-	return printResult(cmd, t, func(w io.Writer) error {
-		_, err := fmt.Fprintf(w, "%s %s (%s)\n", verb, countOf(t.Records, "record"), sizeOf(t.Bytes))
-		return err
-	})
-}
-
-// countOf returns text such as "1 run" or "1,024 runs".
-func countOf[N int | int64](n N, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(n), noun, "")
-}
-
-func sizeOf(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
-
-func addFormatFlag(cmd *cobra.Command, format *records.Format, otherwise string) {
-	var names []string
-	for _, f := range records.Formats {
-		names = append(names, string(f))
-	}
-	addTextFlag(cmd, format, "format", "name", "csv, tsv, jsonl or binary (default: by FILE's extension, or else "+otherwise+")", names...)
-}
 
 func newImportCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -66,7 +31,7 @@ one durable step: if it fails or is interrupted, the store is as it was.`,
 	}
 	flags, encodings := addStoreFlags(cmd), addEncodingFlags(cmd)
 	flags.addCreateFlag(cmd)
-	flags.addCompressionFlag(cmd)
+	addCompressionFlag(cmd, &flags.opts.Compression, "zstd")
 	opts := addReadFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		opts.Format = cmp.Or(opts.Format, records.FormatOf(args[1]))

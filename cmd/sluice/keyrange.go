@@ -2,13 +2,10 @@ package main
 
 import (
 	"bytes"
-	"cmp"
-	"context"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/records"
 )
 
 // rangeFlags selects a span of keys.
@@ -54,30 +51,4 @@ func (f *rangeFlags) keyRange(e byteEncoding) (db.Range, error) {
 		r.End = end
 	}
 	return r, nil
-}
-
-// walk is Scan with deadlines and a visitor that can fail.
-func walk(ctx context.Context, store *db.DB, r db.Range, visit func(records.Record) error) (err error) {
-	it, err := store.NewIterator(ctx, db.Range{Start: r.Start, End: r.End, KeysOnly: r.KeysOnly})
-	if err != nil {
-		return err
-	}
-	defer func() { err = cmp.Or(err, it.Close()) }()
-	first, next := it.First, it.Next
-	if r.Reverse {
-		first, next = it.Last, it.Prev
-	}
-	for n, ok := 1, first(); ok; n, ok = n+1, next() {
-		rec := records.Record{Key: it.Key(), Value: it.Value(), Deadline: it.Deadline()}
-		if err := cmp.Or(it.Err(), ctx.Err()); err != nil {
-			return err
-		}
-		if err := visit(rec); err != nil {
-			return err
-		}
-		if n == r.Limit {
-			break
-		}
-	}
-	return nil
 }

@@ -34,7 +34,9 @@ func useNewStore(cmd *cobra.Command, dir string, opts db.Options, work func(*db.
 	unwanted := false
 	err := useStore(cmd, dir, opts, func(store *db.DB) error {
 		err := work(store)
-		unwanted = err != nil && isEmpty(store)
+		if err != nil {
+			unwanted, _ = isEmpty(context.Background(), store) // In doubt, the store stays.
+		}
 		return err
 	})
 	if unwanted && removeNumberedFiles(dirs) == nil {
@@ -75,13 +77,4 @@ func removeNumberedFiles(dirs []string) error {
 		}
 	}
 	return nil
-}
-
-func isEmpty(store *db.DB) bool {
-	found := false
-	err := store.Scan(context.Background(), db.Range{Limit: 1, KeysOnly: true}, func(_, _ []byte) bool {
-		found = true
-		return false
-	})
-	return err == nil && !found
 }

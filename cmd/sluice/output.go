@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"io"
 
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 )
 
@@ -30,3 +32,13 @@ func printResult[T any](cmd *cobra.Command, result T, text func(w io.Writer) err
 	enc.SetEscapeHTML(false)
 	return enc.Encode(result)
 }
+
+// printNothing is the text result of a command that is silent when it succeeds.
+func printNothing(io.Writer) error { return nil }
+
+// countOf returns text such as "1 run" or "1,024 runs".
+func countOf[N int | int64](n N, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(int(n), noun, "")
+}
+
+func sizeOf(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }

@@ -25,7 +25,7 @@ func newPutCommand() *cobra.Command {
 	}
 	flags, encodings := addStoreFlags(cmd), addEncodingFlags(cmd)
 	flags.addCreateFlag(cmd)
-	flags.addCompressionFlag(cmd)
+	addCompressionFlag(cmd, &flags.opts.Compression, "zstd")
 	file := cmd.Flags().String("file", "", "read the value from this `file`; - is standard input")
 	ttl := cmd.Flags().Duration("ttl", 0, "expire the key after this long, such as 90s or 24h")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -89,6 +89,3 @@ func putBatch(key, value []byte, ttl time.Duration) *db.Batch {
 	}
 	return &b
 }
-
-// printNothing is the text result of a command that is silent when it succeeds.
-func printNothing(io.Writer) error { return nil }

@@ -23,7 +23,7 @@ type storeFlags struct {
 func addOneVolumeFlags(cmd *cobra.Command) *storeFlags {
 	f := new(storeFlags)
 	addBudgetFlag(cmd, &f.opts.Budget)
-	addSizeFlag(cmd, &f.opts.MemoryBytes, "memory", "memory for the store, such as 1GiB (default 256 MiB)")
+	addMemoryFlag(cmd, &f.opts.MemoryBytes)
 	addJSONFlag(cmd)
 	return f
 }
@@ -42,11 +42,6 @@ func addStoreFlags(cmd *cobra.Command) *storeFlags {
 
 func (f *storeFlags) addCreateFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.opts.Create, "create", false, "make a store if DIR has none")
-}
-
-func (f *storeFlags) addCompressionFlag(cmd *cobra.Command) {
-	addTextFlag(cmd, &f.opts.Compression, "compression", "name",
-		"how to compress what is written: zstd (the default), lz4 or none", "zstd", "lz4", "none")
 }
 
 func (f *storeFlags) options(cmd *cobra.Command) db.Options {
@@ -102,35 +97,4 @@ func explainOpen(cmd *cobra.Command, dir string, err error) error {
 		return fmt.Errorf("%w; add --create to make one", err)
 	}
 	return fmt.Errorf("%w; check the path, and that its volume is mounted", err)
-}
-
-// Kinds of argument, by what the shell offers for them.
-const (
-	dirArg  = cobra.ShellCompDirectiveFilterDirs
-	fileArg = cobra.ShellCompDirectiveDefault
-)
-
-// completeArgs says what the leading arguments are. For the rest the shell offers nothing.
-func completeArgs(kinds ...cobra.ShellCompDirective) cobra.CompletionFunc {
-	return func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-		if len(args) < len(kinds) {
-			return nil, kinds[len(args)]
-		}
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-}
-
-// wantArgs checks the number of arguments, and shows the command's form if it is wrong.
-func wantArgs(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return fmt.Errorf("too few arguments; want %s", cmd.Use)
-		case len(args) > most:
-			return fmt.Errorf("unexpected argument %q; want %s", args[most], cmd.Use)
-		case args[0] == "":
-			return errors.New("DIR is empty")
-		}
-		return nil
-	}
 }

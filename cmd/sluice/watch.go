@@ -1,11 +1,14 @@
 package main
 
 import (
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/db"
+	"github.com/sluice/sluice/internal/volume"
+	"github.com/sluice/sluice/ratelimit"
 )
 
 // watchInterval is about as often as the bar is drawn.
@@ -42,4 +45,28 @@ func watchStore(cmd *cobra.Command, label string, store *db.DB) (stop func()) {
 		}
 		return n
 	})
+}
+
+// onFiles runs a call that reads the files in dir without opening a store, and shows its progress.
+func (f *storeFlags) onFiles(cmd *cobra.Command, label, dir string, call func(db.Options) error) error {
+	opts := f.options(cmd)
+	// Only through a pool can the call's I/O be seen from outside.
+	opts.Pool = db.NewPool(opts.Budget, opts.MemoryBytes)
+	opts.Budget, opts.MemoryBytes = ratelimit.Budget{}, 0
+	defer watchReads(cmd, label, bytesIn(dir), func() int64 {
+		moved := opts.Pool.Limiter().Stats().Total()
+		return max(moved.ReadBytes, moved.WriteBytes)
+	})()
+	return call(opts)
+}
+
+// bytesIn estimates the size of the data in dir. Errors are left for the real reader to report.
+func bytesIn(dir string) (n int64) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && entry.Name() != volume.BallastName {
+			n += info.Size()
+		}
+	}
+	return n
 }

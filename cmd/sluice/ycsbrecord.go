@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/ycsb"
@@ -50,32 +52,18 @@ func (r loadRecord) save(ctx context.Context, store *db.DB) error {
 	return store.Put(ctx, []byte(loadRecordKey), text)
 }
 
-func readLoadRecord(ctx context.Context, dir string, budget ratelimit.Budget) (r loadRecord, err error) {
-	store, err := db.Open(ctx, dir, db.Options{ReadOnly: true, Budget: budget})
-	if err == nil {
-		var text []byte
-		if text, err = store.Get(ctx, []byte(loadRecordKey)); err == nil {
-			err = json.Unmarshal(text, &r)
+func readLoadRecord(cmd *cobra.Command, dir string, budget ratelimit.Budget) (r loadRecord, err error) {
+	err = useStore(cmd, dir, db.Options{ReadOnly: true, Budget: budget}, func(store *db.DB) error {
+		text, err := store.Get(cmd.Context(), []byte(loadRecordKey))
+		if err != nil {
+			return err
 		}
-		err = errors.Join(err, store.Close())
-	}
+		return json.Unmarshal(text, &r)
+	})
 	if errors.Is(err, db.ErrNoStore) || errors.Is(err, db.ErrNotFound) {
 		return r, fmt.Errorf(`%s holds no store that "sluice ycsb load" filled: run that first`, dir)
 	}
 	return r, err
-}
-
-// requireEmpty keeps a load away from real data, and from the records of another load.
-func requireEmpty(ctx context.Context, store *db.DB, dir string) error {
-	empty := true
-	err := store.Scan(ctx, db.Range{Limit: 1, KeysOnly: true}, func(_, _ []byte) bool {
-		empty = false
-		return false
-	})
-	if err == nil && !empty {
-		return fmt.Errorf("the store in %s already holds data: load into a new directory", dir)
-	}
-	return err
 }
 
 // adopt makes w use the loaded data, unless w asks for other data: by one of the
