@@ -39,7 +39,9 @@ func TestDriverAndEngineCountAlike(t *testing.T) {
 	if got := d.Stats().Reads; got.Gets != gets || got.Scans != scans || got.NotFound != 0 {
 		t.Errorf("the engine saw %d gets (%d missing) and %d scans; the driver made %d and %d", got.Gets, got.NotFound, got.Scans, gets, scans)
 	}
-	if n, err := ycsb.CountRecords(ctx, driver.Store, false); n != driver.Records || n <= 1000 || err != nil {
+	var n int64
+	err = d.Scan(ctx, db.Range{KeysOnly: true}, func(_, _ []byte) bool { n++; return true })
+	if n != driver.Records || n <= 1000 || err != nil {
 		t.Errorf("the store holds %d records, %v; the driver counted %d", n, err, driver.Records)
 	}
 }

@@ -1,7 +1,6 @@
 package ycsb
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 
@@ -29,17 +28,5 @@ func TestOrderedKeysAscend(t *testing.T) {
 	_, store := loaded(t, "insertorder=ordered")
 	if got := store.sorted[998:]; !slices.Equal(got, []string{"00000000000003e6", "00000000000003e7"}) {
 		t.Errorf("the last keys are %q", got)
-	}
-}
-
-func TestCountRecords(t *testing.T) {
-	store := newMapStore()
-	for _, want := range []int64{0, 1, 2, 3, 64, 777} {
-		if want > 0 {
-			run(t, &Driver{Store: store}, "load", fmt.Sprint("recordcount=", want))
-		}
-		if got, err := CountRecords(t.Context(), store, false); got != want || err != nil {
-			t.Errorf("counted %d, %v; want %d", got, err, want)
-		}
 	}
 }
