@@ -85,12 +85,7 @@ func (s stateSnapshot) writeTo(w io.Writer) error {
 // and a snapshot that is damaged or cut short changes nothing.
 func Restore(ctx context.Context, state *db.DB, snapshot io.Reader) error {
 	err := state.Ingest(ctx, db.IngestOptions{Replace: &db.Range{}}, func(in *db.Ingester) error {
-		return readRecords(snapshot, func(key, value []byte, deadline time.Time) error {
-			if deadline.IsZero() {
-				return in.Put(key, value)
-			}
-			return in.PutUntil(key, value, deadline)
-		})
+		return readRecords(snapshot, in.PutUntil)
 	})
 	if err != nil {
 		return fmt.Errorf("restore state snapshot: %w", err)
