@@ -36,8 +36,8 @@ func WithClass(ctx context.Context, c Class) context.Context {
 	return context.WithValue(ctx, classKey{}, c)
 }
 
-// ClassOf returns the Class given to WithClass, or else Foreground.
-func ClassOf(ctx context.Context) Class {
+// classOf returns the Class given to WithClass, or else Foreground.
+func classOf(ctx context.Context) Class {
 	c, _ := ctx.Value(classKey{}).(Class)
 	return c
 }

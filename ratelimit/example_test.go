@@ -48,8 +48,9 @@ func ExampleParse() {
 func ExampleLimiter_Share() {
 	volume := ratelimit.New(ratelimit.Budget{IOPS: 3000}, ratelimit.Config{})
 	orders, sessions := volume.Share(), volume.Share()
+	read := func() error { return nil } // the I/O goes here
 	for _, share := range []*ratelimit.Limiter{orders, orders, sessions} {
-		if err := share.Wait(context.Background(), ratelimit.Request{Bytes: 4096}); err != nil {
+		if err := share.Do(context.Background(), ratelimit.Request{Bytes: 4096}, read); err != nil {
 			log.Fatal(err)
 		}
 	}

@@ -29,7 +29,7 @@ type Request struct {
 }
 
 // New returns a Limiter for a volume with budget b. If b or c fails Validate,
-// every Wait, Do and SetBudget returns that error.
+// every Do and SetBudget returns that error.
 //
 // A Limiter holds no goroutine, and no descriptor soon after its last request,
 // so it need not be closed.
@@ -56,26 +56,12 @@ func newShare(g *gate, parent *Limiter, invalid error) *Limiter {
 	return l
 }
 
-// Wait returns when r may go to the volume, in the class of ctx. If ctx ends
-// first, it returns ctx.Err() and charges nothing. A request larger than a bucket
-// still goes, and the requests after it wait off the debt.
-func (l *Limiter) Wait(ctx context.Context, r Request) error {
-	class, err := l.check(ctx, r)
-	if err != nil {
-		return err
-	}
-	l.gate.lock()
-	defer l.gate.mu.Unlock()
-	cost, err := l.admit(ctx, class, r)
-	if err == nil {
-		l.gate.learner.watch.count(cost)
-	}
-	return err
-}
-
-// Do is Wait followed by io, whose error it returns. The time that io takes
-// counts as DeviceWait and is what the limiter learns from, so io should do
-// nothing but the request.
+// Do waits until r may go to the volume, in the class of ctx, then calls io and
+// returns its error. If ctx ends first, it returns ctx.Err() and charges nothing.
+// A request larger than a bucket still goes, and those after it wait off the debt.
+//
+// The time that io takes counts as DeviceWait and is what the limiter learns
+// from, so io should do nothing but the request.
 func (l *Limiter) Do(ctx context.Context, r Request, io func() error) error {
 	class, err := l.check(ctx, r)
 	if err != nil {
@@ -104,7 +90,7 @@ func (l *Limiter) Do(ctx context.Context, r Request, io func() error) error {
 }
 
 func (l *Limiter) check(ctx context.Context, r Request) (Class, error) {
-	class := ClassOf(ctx)
+	class := classOf(ctx)
 	switch {
 	case l.invalid != nil:
 		return 0, l.invalid

@@ -24,10 +24,12 @@ func wantNear(t *testing.T, what string, got, want, tolerance float64) {
 	}
 }
 
+func noIO() error { return nil }
+
 func mustWait(ctx context.Context, t *testing.T, l *Limiter, r Request) time.Duration {
 	t.Helper()
 	start := time.Now()
-	if err := l.Wait(ctx, r); err != nil {
+	if err := l.Do(ctx, r, noIO); err != nil {
 		t.Error(err)
 	}
 	return time.Since(start)
@@ -277,8 +279,8 @@ func TestCancellation(t *testing.T) {
 			t.Errorf("the request behind a cancelled one waited %v", d)
 		}
 		wg.Wait()
-		if err := l.Wait(ctx, Request{}); err != context.DeadlineExceeded {
-			t.Errorf("Wait with an ended context = %v", err)
+		if err := l.Do(ctx, Request{}, noIO); err != context.DeadlineExceeded {
+			t.Errorf("Do with an ended context = %v", err)
 		}
 		if s := l.Stats().Foreground; s.Requests != 2 || s.BandwidthWait != 2*time.Second {
 			t.Errorf("counted %+v", s)
@@ -323,12 +325,12 @@ func TestDoTimesTheDevice(t *testing.T) {
 func TestBadArguments(t *testing.T) {
 	ctx, good := t.Context(), New(pl0, Config{})
 	for name, err := range map[string]error{
-		"budget":     New(Budget{IOPS: -5}, Config{}).Share().Wait(ctx, Request{}),
-		"mode":       New(pl0, Config{Mode: 9}).Wait(ctx, Request{}),
-		"margin":     New(pl0, Config{Margin: 10}).Wait(ctx, Request{}),
-		"NaN margin": New(pl0, Config{Margin: math.NaN()}).Wait(ctx, Request{}),
-		"class":      good.Wait(WithClass(ctx, 7), Request{}),
-		"request":    good.Wait(ctx, Request{Bytes: -1}),
+		"budget":     New(Budget{IOPS: -5}, Config{}).Share().Do(ctx, Request{}, noIO),
+		"mode":       New(pl0, Config{Mode: 9}).Do(ctx, Request{}, noIO),
+		"margin":     New(pl0, Config{Margin: 10}).Do(ctx, Request{}, noIO),
+		"NaN margin": New(pl0, Config{Margin: math.NaN()}).Do(ctx, Request{}, noIO),
+		"class":      good.Do(WithClass(ctx, 7), Request{}, noIO),
+		"request":    good.Do(ctx, Request{Bytes: -1}, noIO),
 		"new budget": good.SetBudget(Budget{OpBytes: 256}),
 	} {
 		if err == nil {
@@ -353,12 +355,12 @@ func TestOneLimiterInAndOutOfBubbles(t *testing.T) {
 	use(t)
 }
 
-func TestWaitDoesNotAllocate(t *testing.T) {
+func TestDoDoesNotAllocate(t *testing.T) {
 	ctx := WithClass(t.Context(), Flush)
 	for _, b := range []Budget{{}, {IOPS: 2000}} { // uncontended, then always waiting
 		l := New(b, Config{})
 		allocs := testing.AllocsPerRun(100, func() {
-			if l.Do(ctx, Request{Bytes: 4096}, func() error { return nil }) != nil {
+			if l.Do(ctx, Request{Bytes: 4096}, noIO) != nil {
 				t.Fail()
 			}
 		})
@@ -373,7 +375,7 @@ func BenchmarkUncontendedDo(b *testing.B) {
 	l, ctx := New(Budget{}, Config{}), b.Context()
 	defer l.Close()
 	for b.Loop() {
-		if err := l.Do(ctx, Request{Bytes: 4096}, func() error { return nil }); err != nil {
+		if err := l.Do(ctx, Request{Bytes: 4096}, noIO); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -41,16 +41,6 @@ var modeTraits = [...]struct {
 	Dual20ms: {"dual-20ms", [resources]bool{operations: true, bandwidth: true}, 20 * time.Millisecond, steppedMargin},
 }
 
-// ParseMode reads the name of a Mode, in any letter case.
-func ParseMode(s string) (Mode, error) {
-	for _, m := range Modes {
-		if strings.EqualFold(strings.TrimSpace(s), m.String()) {
-			return m, nil
-		}
-	}
-	return Paced, fmt.Errorf("unknown limiter mode %q; want one of %v", s, Modes)
-}
-
 func (m Mode) valid() bool { return m >= 0 && int(m) < len(modeTraits) }
 
 // String returns "none", "iops-1s", "dual-1s", "dual-20ms" or "paced".
@@ -66,13 +56,15 @@ func (m Mode) MarshalText() ([]byte, error) {
 	return []byte(m.String()), Config{Mode: m}.Validate()
 }
 
-// UnmarshalText is ParseMode. It leaves m alone on an error.
+// UnmarshalText reads the name of a Mode, in any letter case. It leaves m alone on an error.
 func (m *Mode) UnmarshalText(text []byte) error {
-	parsed, err := ParseMode(string(text))
-	if err == nil {
-		*m = parsed
+	for _, mode := range Modes {
+		if strings.EqualFold(strings.TrimSpace(string(text)), mode.String()) {
+			*m = mode
+			return nil
+		}
 	}
-	return err
+	return fmt.Errorf("unknown limiter mode %q; want one of %v", text, Modes)
 }
 
 // Config chooses how a Limiter spends its budget. The zero Config is the best one.
