@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/sluice/sluice/internal/study"
 	"github.com/sluice/sluice/vfs"
@@ -21,10 +23,10 @@ import (
 // studyFlags holds the settings that flags set directly, and the flags that need interpreting.
 type studyFlags struct {
 	study.Settings
-	experiments  []string
-	full         bool
-	profile      vfs.Profile
-	out, scratch string
+	experiments        []string
+	full               bool
+	profile            vfs.Profile
+	out, scratch, from string
 }
 
 func newStudyCommand() *cobra.Command {
@@ -35,13 +37,17 @@ func newStudyCommand() *cobra.Command {
 		Long: `Compare five limiter modes on YCSB Load and A to F, and three compressions on three data sets.
 
 With no flags it runs scaled down on an emulated PL0 volume, in about five minutes. It prints a
-summary, writes results.json and report.html, and removes its stores however it ends.`,
+summary, writes results.json, report.html and charts, and removes its stores however it ends.`,
 		Example: `  sluice study
   sluice study --experiment limiter --profile gp3
-  sluice study --full --duration 2m --dir /mnt/data --budget 180MB/s,5000iops`,
+  sluice study --full --duration 2m --dir /mnt/data --budget 180MB/s,5000iops
+  sluice study --from sluice-study/unfinished.json`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if f.from != "" {
+				return rebuildStudy(cmd, f.from, f.out)
+			}
 			settings, err := f.settings(cmd)
 			if err != nil {
 				return usageError{err}
@@ -50,7 +56,8 @@ summary, writes results.json and report.html, and removes its stores however it 
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.out, "out", "sluice-study", "the `directory` for results.json and report.html")
+	flags.StringVar(&f.out, "out", "sluice-study", "the `directory` for the results and the report")
+	flags.StringVar(&f.from, "from", "", "measure nothing, and make the report from this `file` of results")
 	flags.StringSliceVar(&f.experiments, "experiment", []string{string(study.Limiter), string(study.Compression)},
 		"the `names` of the experiments to run: limiter, compression or volumes")
 	completeFlag(cmd, "experiment", string(study.Limiter), string(study.Compression), string(study.Volumes))
@@ -65,6 +72,9 @@ summary, writes results.json and report.html, and removes its stores however it 
 	addTextFlag(cmd, &f.Budget, "budget", "budget", `the volume's budget, such as "gp3" or "180MB/s,5000iops" (default: the profile's)`, volumeNames...)
 	flags.BoolVar(&f.Buffered, "buffered", false, "go through the page cache instead of using direct I/O")
 	addJSONFlag(cmd)
+	for _, name := range []string{"experiment", "full", "records", "duration", "threads", "seed", "profile", "scratch", "dir", "budget", "buffered"} {
+		cmd.MarkFlagsMutuallyExclusive("from", name)
+	}
 	return cmd
 }
 
@@ -109,34 +119,59 @@ func runStudy(cmd *cobra.Command, settings study.Settings, out string) error {
 		return fmt.Errorf("--out: %w", err)
 	}
 
+	unfinished, saved := filepath.Join(out, "unfinished.json"), false
 	bar := startProgress(cmd, "", progressSteps, inPercent)
-	results, err := study.Measure(cmd.Context(), settings, showStudyProgress(cmd, bar))
+	results, err := study.Measure(cmd.Context(), settings, showStudyProgress(cmd, bar), func(r *study.Results) error {
+		err := saveResults(unfinished, r)
+		saved = saved || err == nil
+		return err
+	})
 	bar.stop()
-	results.Machine.Sluice = buildVersion()
 	if err != nil {
-		if results.Empty() {
+		if saved {
+			_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "The workloads that finished are in %s; --from makes their report.\n", unfinished)
+		}
+		return err
+	}
+	path := filepath.Join(out, "results.json")
+	if err := saveResults(path, results); err != nil {
+		return err
+	}
+	return errors.Join(os.Remove(unfinished), reportStudy(cmd, results, path, out))
+}
+
+func rebuildStudy(cmd *cobra.Command, path, out string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }() // It was only read.
+	var results study.Results
+	if err := json.NewDecoder(transform.NewReader(file, unicode.BOMOverride(transform.Nop))).Decode(&results); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if err := os.MkdirAll(out, 0o777); err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	return reportStudy(cmd, &results, path, out)
+}
+
+// reportStudy writes the report on the results that are saved at path into out, and prints their summary.
+func reportStudy(cmd *cobra.Command, results *study.Results, path, out string) error {
+	for name, write := range results.Files() {
+		var content bytes.Buffer
+		if err := write(&content); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		if err := os.WriteFile(filepath.Join(out, name), content.Bytes(), 0o666); err != nil {
 			return err
 		}
-		path := filepath.Join(out, "unfinished.json")
-		if writeJSONFile(path, results) == nil {
-			_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "The workloads that finished are in", path)
-		}
-		return err
-	}
-
-	var page bytes.Buffer
-	resultsPath, reportPath := filepath.Join(out, "results.json"), filepath.Join(out, "report.html")
-	if err := errors.Join(writeJSONFile(resultsPath, results), results.Page().WriteHTML(&page)); err != nil {
-		return err
-	}
-	if err := os.WriteFile(reportPath, page.Bytes(), 0o666); err != nil {
-		return err
 	}
 	return printResult(cmd, results, func(w io.Writer) error {
 		if err := results.WriteSummary(w); err != nil {
 			return err
 		}
-		_, err := fmt.Fprintf(w, "\nReport:  %s\nResults: %s\n", reportPath, resultsPath)
+		_, err := fmt.Fprintf(w, "\nReport:  %s\nResults: %s\n", filepath.Join(out, study.PageFile), path)
 		return err
 	})
 }
@@ -153,12 +188,17 @@ func checkWritable(dir string) error {
 	return errors.Join(f.Close(), os.Remove(f.Name()))
 }
 
-func writeJSONFile(path string, results *study.Results) error {
+// saveResults replaces path atomically, so that a study that is killed leaves whole results.
+func saveResults(path string, results *study.Results) error {
+	results.Machine.Sluice = buildVersion()
 	text, err := json.MarshalIndent(results, "", "  ")
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, append(text, '\n'), 0o666)
+	if err := os.WriteFile(path+".tmp", append(text, '\n'), 0o666); err != nil {
+		return err
+	}
+	return os.Rename(path+".tmp", path)
 }
 
 // showStudyProgress drives the bar, or without a terminal prints a line for each step.

@@ -118,9 +118,6 @@ func studyLoads(r study.Results) (loads []Load) {
 		runs study.Runs
 	}{{study.Limiter, r.Limiter}, {study.Compression, r.Compression}, {study.Volumes, r.Volumes}} {
 		for _, run := range e.runs {
-			if run == nil {
-				continue
-			}
 			for _, p := range run.Phases {
 				l := phaseLoad(p)
 				l.Name = strings.Join([]string{string(e.name), run.Name, run.DataSet, p.Workload}, "/")
@@ -138,14 +135,13 @@ func studyLoads(r study.Results) (loads []Load) {
 // phaseLoad sums a phase's timeline. That does not tell reads from writes, so all bytes count as read.
 func phaseLoad(p study.Phase) Load {
 	var from, ops, foregroundOps, mergeOps, bytes, mergeBytes, iopsWait, bandwidthWait float64
-	sum := func(c study.ByClass) float64 { return float64(c.Foreground + c.Flush + c.Compaction) }
 	for _, s := range p.Timeline {
 		span := float64(s.Seconds) - from
 		from += span
-		ops += span * sum(s.IOPS)
+		ops += span * s.IOPS.Total()
 		foregroundOps += span * float64(s.IOPS.Foreground)
 		mergeOps += span * float64(s.IOPS.Compaction)
-		bytes += span * sum(s.BytesPerSec)
+		bytes += span * s.BytesPerSec.Total()
 		mergeBytes += span * float64(s.BytesPerSec.Compaction)
 		iopsWait += span * float64(s.Waiting.IOPS)
 		bandwidthWait += span * float64(s.Waiting.Bandwidth)

@@ -111,7 +111,7 @@ func TestRejectsOtherInput(t *testing.T) {
 		"Workload A, seed 1":                "not one JSON object",
 		`{"iops": 5000}`:                    "the JSON is not",
 		`{"uptime_ns": 1}`:                  "no volume",
-		`{"settings":{}, "limiter":[null]}`: "no finished workload",
+		`{"settings":{}, "limiter":[null]}`: "runs are missing",
 		`{"uptime_ns": "long"}`:             "uptime_ns",
 		`{"uptime_ns": 0, "volumes": [{}]}`: "covers no time",
 	} {

@@ -25,9 +25,11 @@ const (
 	maxBarWidth vg.Length = 44
 )
 
-func (b Bars) render() (template.HTML, error) {
+func (b Bars) render() (template.HTML, error) { return renderChart(b) }
+
+func (b Bars) figure() (figure, error) {
 	if err := checkLengths(b.Title, b.Series, len(b.Groups)); err != nil {
-		return "", err
+		return figure{}, err
 	}
 	p := newPlot(b.Y, b.Series, b.Limits)
 	var ticks plot.ConstantTicks
@@ -36,7 +38,7 @@ func (b Bars) render() (template.HTML, error) {
 	}
 	p.X.Min, p.X.Max, p.X.Tick.Marker = -0.5, float64(len(b.Groups))-0.5, ticks
 	p.Add(painter(b.paint), limitLines(b.Limits))
-	return figure{Title: b.Title, Note: b.Note}.draw(p, b.Series, b.Wide, chartHeight)
+	return figure{b.Title, b.Note, legendOf(b.Series), p, b.Wide, chartHeight}, nil
 }
 
 // paint stands in for gonum's bar chart, which cannot use a log scale or leave a bar out.

@@ -1,12 +1,9 @@
 package report
 
 import (
-	"fmt"
-	"html/template"
 	"image/color"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
@@ -14,7 +11,6 @@ import (
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgsvg"
 )
 
 // Series is one named colour in a chart. The colour follows from its position,
@@ -153,34 +149,4 @@ func limitLines(limits []Level) painter {
 			}
 		}
 	}
-}
-
-// figure is a drawn chart with its caption and legend.
-type figure struct {
-	Title, Note string
-	Legend      []legendEntry
-	SVG         template.HTML
-}
-
-type legendEntry struct{ Name, Color string }
-
-func (f figure) draw(p *plot.Plot, series []Series, wide bool, height vg.Length) (template.HTML, error) {
-	for i, s := range series {
-		if c := seriesColor(i); s.Name != "" && slices.ContainsFunc(s.Values, finite) {
-			f.Legend = append(f.Legend, legendEntry{s.Name, fmt.Sprintf("#%02x%02x%02x", c.R, c.G, c.B)})
-		}
-	}
-	width := halfWidth
-	if wide {
-		width = fullWidth
-	}
-	canvas := vgsvg.New(width, height)
-	p.Draw(draw.New(canvas))
-	var svg strings.Builder
-	if _, err := canvas.WriteTo(&svg); err != nil {
-		return "", err
-	}
-	_, element, _ := strings.Cut(svg.String(), "<svg") // An XML prolog has no place inside HTML.
-	f.SVG = template.HTML("<svg" + element)            // vgsvg escapes the text that it draws.
-	return execute("figure", f)
 }

@@ -23,9 +23,11 @@ type Lines struct {
 // fewPoints is the most that get a dot each and, on a log scale, a tick each.
 const fewPoints = 16
 
-func (l Lines) render() (template.HTML, error) {
+func (l Lines) render() (template.HTML, error) { return renderChart(l) }
+
+func (l Lines) figure() (figure, error) {
 	if err := checkLengths(l.Title, l.Series, len(l.At)); err != nil {
-		return "", err
+		return figure{}, err
 	}
 	p := newPlot(l.Y, l.Series, l.Limits)
 	l.X.apply(&p.X, l.At, 1.02)
@@ -37,7 +39,7 @@ func (l Lines) render() (template.HTML, error) {
 		p.X.Min, p.X.Tick.Marker = slices.Min(l.At)/1.15, ticks
 	}
 	p.Add(painter(l.paint), limitLines(l.Limits), markLines(l.Marks))
-	return figure{Title: l.Title, Note: l.Note}.draw(p, l.Series, l.Wide, chartHeight)
+	return figure{l.Title, l.Note, legendOf(l.Series), p, l.Wide, chartHeight}, nil
 }
 
 func (l Lines) paint(c draw.Canvas, x, y func(float64) vg.Length) {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"encoding/xml"
 	"math"
 	"slices"
 	"strings"
@@ -87,5 +88,20 @@ func TestTableAsText(t *testing.T) {
 	err := Table{Title: "Speed", Columns: []string{"Mode", "A"}, Rows: [][]string{{"unlimited", "1"}}}.WriteText(&b)
 	if want := "Speed\nMode       A\nunlimited  1\n"; err != nil || b.String() != want {
 		t.Errorf("got %q, %v; want %q", b.String(), err, want)
+	}
+}
+
+func TestImageAndMarkdownKeepTextAsText(t *testing.T) {
+	const hostile = "<b>a|b</b>\n[c]"
+	var svg strings.Builder
+	if err := (Image{Bars{Title: hostile, Groups: []string{"g"}, Series: []Series{{hostile, []float64{1}}}}}).WriteSVG(&svg); err != nil {
+		t.Fatal(err)
+	}
+	if err := xml.Unmarshal([]byte(svg.String()), new(struct{})); err != nil || strings.Count(svg.String(), "&lt;b&gt;") != 2 {
+		t.Errorf("got %v and %s", err, &svg)
+	}
+	got := Table{Title: "T", Columns: []string{"x"}, Rows: [][]string{{hostile}}}.Markdown()
+	if want := "### T\n\n| x |\n| --- |\n| \\<b>a\\|b\\</b> \\[c] |\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 )
@@ -32,4 +33,27 @@ func (t Table) WriteText(w io.Writer) error {
 		return err
 	}
 	return aligned.Flush()
+}
+
+var markdownEscaper = strings.NewReplacer(
+	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "<", `\<`, "&", `\&`, "|", `\|`, "~", `\~`, "$", `\$`, "\r", " ", "\n", " ")
+
+// Markdown returns the table under a heading, with its note after it.
+func (t Table) Markdown() string {
+	columns := t.Columns
+	if columns == nil {
+		columns = []string{"Name", "Value"}
+	}
+	var b strings.Builder
+	b.WriteString("### " + markdownEscaper.Replace(t.Title) + "\n\n")
+	for _, cells := range slices.Concat([][]string{columns, slices.Repeat([]string{"---"}, len(columns))}, t.Rows) {
+		for _, cell := range cells {
+			b.WriteString("| " + markdownEscaper.Replace(cell) + " ")
+		}
+		b.WriteString("|\n")
+	}
+	if t.Note != "" {
+		b.WriteString("\n" + markdownEscaper.Replace(t.Note) + "\n")
+	}
+	return b.String()
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"html/template"
+	"math"
 	"slices"
 
 	"gonum.org/v1/plot/vg"
@@ -22,9 +23,11 @@ type Timeline struct {
 // timelineHeight is low so that several timelines of one run fit a screen.
 const timelineHeight vg.Length = 160
 
-func (t Timeline) render() (template.HTML, error) {
+func (t Timeline) render() (template.HTML, error) { return renderChart(t) }
+
+func (t Timeline) figure() (figure, error) {
 	if err := checkLengths(t.Title, t.Series, len(t.Seconds)); err != nil {
-		return "", err
+		return figure{}, err
 	}
 	tops := t.stack()
 	p := newPlot(Axis{Label: t.Unit}, tops, t.Limits)
@@ -35,15 +38,19 @@ func (t Timeline) render() (template.HTML, error) {
 			outline := []vg.Point{c.Min}
 			from := c.Min.X
 			for j, v := range top.Values {
-				to := x(t.Seconds[j])
-				outline = append(outline, vg.Point{X: from, Y: y(v)}, vg.Point{X: to, Y: y(v)})
-				from = to
+				if last, level := outline[len(outline)-1].Y, rounded(y(v)); level != last {
+					outline = append(outline, vg.Point{X: from, Y: last}, vg.Point{X: from, Y: level})
+				}
+				from = rounded(x(t.Seconds[j]))
 			}
-			c.FillPolygon(seriesColor(i), append(outline, vg.Point{X: from, Y: c.Min.Y}))
+			c.FillPolygon(seriesColor(i), append(outline, vg.Point{X: from, Y: outline[len(outline)-1].Y}, vg.Point{X: from, Y: c.Min.Y}))
 		}
 	}), limitLines(t.Limits), markLines(t.Marks))
-	return figure{Title: t.Title, Note: t.Note}.draw(p, t.Series, t.Wide, timelineHeight)
+	return figure{t.Title, t.Note, legendOf(t.Series), p, t.Wide, timelineHeight}, nil
 }
+
+// rounded drops detail too fine to see, which would make up most of the file.
+func rounded(l vg.Length) vg.Length { return vg.Length(math.Round(2*float64(l)) / 2) }
 
 // stack returns the running totals of the series.
 func (t Timeline) stack() []Series {

@@ -14,8 +14,8 @@ var (
 	throughputAxis = report.Axis{Label: "operations a second"}
 	latencyAxis    = report.Axis{Label: "ms, log scale", Log: true}
 
-	latencyNames   = []string{"Mean", "P99", "Worst"}
-	latencyFigures = map[string]func(ycsb.Latency) time.Duration{"Mean": meanOf, "P99": p99Of, "Worst": worstOf}
+	latencyNames   = []string{"Mean", "P99", "P99.9", "Worst"}
+	latencyFigures = map[string]func(ycsb.Latency) time.Duration{"Mean": meanOf, "P99": p99Of, "P99.9": p999Of, "Worst": worstOf}
 )
 
 // bars charts one value for each series in each group.
@@ -47,10 +47,18 @@ func beside[T float64 | time.Duration](title string, y report.Axis, rs Runs, our
 
 func unscaled(v float64) float64 { return v }
 
-// latencyBars charts the mean, P99 and worst latency of one workload in each run.
+// millis leaves out a latency that was not measured.
+func millis(d time.Duration) float64 {
+	if d == 0 {
+		return math.NaN()
+	}
+	return report.Millis(d)
+}
+
+// latencyBars charts each latency figure of one workload in each run.
 func latencyBars(rs Runs, workload string) report.Bars {
 	return bars("Latency of "+workload, latencyAxis, rs.names(), latencyNames, func(name, figure string) float64 {
-		return report.Millis(latencyFigures[figure](rs.named(name).phase(workload).Total))
+		return millis(latencyFigures[figure](rs.named(name).phase(workload).Total))
 	})
 }
 
@@ -81,28 +89,36 @@ func limiterSection(rs Runs) report.Section {
 		report.Text("Each mode loads an empty store. It then runs A, B, C, F, D and E on its own copy of one merged store, after a warm-up."),
 		report.Row{modesKey, workloadsKey},
 		limiterTable(rs),
+		latencyTable(rs),
 		report.Heading("Beside the paper"),
 		beside("Worst read in A to F", report.Axis{Label: "ms"}, rs,
-			func(r *Run) time.Duration { return r.readLatency(worstOf) }, paperWorstRead, report.Millis),
+			func(r *Run) time.Duration { return r.readLatency(worstOf) }, paperWorstRead, millis),
 		beside("Mean throughput of A to F", report.Axis{Label: "times that of none"}, rs,
 			func(r *Run) float64 { return r.speedup(rs.named("none"), letters...) }, paperThroughput, unscaled),
 		beside("Throughput of Load", throughputAxis, rs,
 			func(r *Run) float64 { return r.phase(loadName).OpsPerSec }, paperLoadOpsPerSec, unscaled),
-		beside("Worst latency in Load", report.Axis{Label: "seconds"}, rs,
-			func(r *Run) time.Duration { return r.phase(loadName).Total.Max }, paperWorstLoad, time.Duration.Seconds),
+		beside("Worst latency in Load", report.Axis{Label: "ms"}, rs,
+			func(r *Run) time.Duration { return r.phase(loadName).Total.Max }, paperWorstLoad, millis),
 		report.Heading("By workload"),
 		wide(throughputBars("Throughput of A to F", rs, letters)),
 		wide(latencyBars(rs, loadName)),
 	}
 	for _, figure := range slices.Backward(latencyNames) {
-		blocks = append(blocks, operationBars(rs, figure+" latency of reads and scans", figure, ycsb.Read, ycsb.Scan),
-			operationBars(rs, figure+" latency of writes", figure, ycsb.Update, ycsb.Insert, ycsb.ReadModifyWrite))
+		blocks = append(blocks, readBars(rs, figure), writeBars(rs, figure))
 	}
 	return report.Section{Title: "Limiter modes", Blocks: blocks}
 }
 
 var kindNames = map[ycsb.Kind]string{
 	ycsb.Read: "read", ycsb.Scan: "scan", ycsb.Update: "update", ycsb.Insert: "insert", ycsb.ReadModifyWrite: "read-modify-write",
+}
+
+func readBars(rs Runs, figure string) report.Bars {
+	return operationBars(rs, figure+" latency of reads and scans", figure, ycsb.Read, ycsb.Scan)
+}
+
+func writeBars(rs Runs, figure string) report.Bars {
+	return operationBars(rs, figure+" latency of writes", figure, ycsb.Update, ycsb.Insert, ycsb.ReadModifyWrite)
 }
 
 // operationBars charts one latency figure for each of kinds that occurs in A to F.
@@ -119,7 +135,7 @@ func operationBars(rs Runs, title, figure string, kinds ...ycsb.Kind) report.Bar
 		}
 	}
 	return wide(bars(title, latencyAxis, rs.names(), groups, func(mode, group string) float64 {
-		return report.Millis(latencyFigures[figure](latency[group](rs.named(mode))))
+		return millis(latencyFigures[figure](latency[group](rs.named(mode))))
 	}))
 }
 
@@ -151,7 +167,7 @@ func compressionSection(rs Runs) report.Section {
 			bars("Throughput of "+w, throughputAxis, names, dataSets,
 				func(name, set string) float64 { return rs.on(set, name).phase(w).OpsPerSec }),
 			bars("Mean latency of "+w, report.Axis{Label: "ms"}, names, dataSets,
-				func(name, set string) float64 { return report.Millis(rs.on(set, name).phase(w).Total.Mean) }),
+				func(name, set string) float64 { return millis(rs.on(set, name).phase(w).Total.Mean) }),
 		})
 	}
 	return report.Section{Title: "Compression", Blocks: blocks}

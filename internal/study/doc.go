@@ -5,6 +5,6 @@
 // Databases".
 //
 // Each experiment is a list of steps (experiments.go). Measure runs them and
-// returns Results, from which the findings, the summary and the page follow
+// returns Results, from which the findings, the summary and the files follow
 // without further I/O. What the papers report is in paper.go and nowhere else.
 package study

@@ -185,7 +185,12 @@ func percent(share float64) string {
 	return fmt.Sprintf("%.1f%%", 100*share)
 }
 
-func change(share float64) string { return fmt.Sprintf("%+.1f%%", 100*share) }
+func change(share float64) string {
+	if share >= 0 {
+		return "+" + percent(share)
+	}
+	return percent(share)
+}
 
 func each[In, Out any](in []In, f func(In) Out) []Out {
 	out := make([]Out, len(in))

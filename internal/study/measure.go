@@ -27,15 +27,16 @@ type step struct {
 type lab struct {
 	Settings
 	results  *Results
+	save     func(*Results) error
 	scratch  string
 	store    *store                 // the one that is open, if any
 	progress func(fraction float64) // of the running step
 }
 
-// Measure runs a study, calling progress a few times a second. However it ends,
-// it removes its stores. With an error it returns the phases that did finish.
-func Measure(ctx context.Context, s Settings, progress func(Progress)) (*Results, error) {
-	l := &lab{Settings: s, results: &Results{Settings: s, Machine: thisMachine(), Started: time.Now()}}
+// Measure runs a study. It calls progress a few times a second, and save with the
+// results so far after each phase. However it ends, it removes its stores.
+func Measure(ctx context.Context, s Settings, progress func(Progress), save func(*Results) error) (*Results, error) {
+	l := &lab{Settings: s, save: save, results: &Results{Settings: s, Machine: thisMachine(), Started: time.Now()}}
 	err := s.Validate()
 	if err == nil {
 		err = checkSpace(ctx, s)
@@ -44,17 +45,14 @@ func Measure(ctx context.Context, s Settings, progress func(Progress)) (*Results
 		l.scratch, err = os.MkdirTemp(s.Dir, "sluice-scratch-")
 	}
 	if err != nil {
-		return l.results, err
+		return nil, err
 	}
 	err = l.run(ctx, l.plan(), progress)
-	if cleanup := errors.Join(l.store.discard(), os.RemoveAll(l.scratch)); err == nil {
-		err = cleanup
+	if err := errors.Join(err, l.store.discard(), os.RemoveAll(l.scratch)); err != nil {
+		return nil, err
 	}
-	l.results.Elapsed = time.Since(l.results.Started)
-	if err == nil {
-		l.results.Findings = l.results.judge()
-	}
-	return l.results, err
+	l.results.Findings = l.results.judge()
+	return l.results, nil
 }
 
 // checkSpace fails at once where the study would otherwise fail hours in.
@@ -63,7 +61,7 @@ func checkSpace(ctx context.Context, s Settings) error {
 	if err != nil {
 		return err
 	}
-	if need := spaceFactor * recordBytes * float64(s.Records); need > float64(free) {
+	if need := s.spaceNeeded(); need > float64(free) {
 		return fmt.Errorf("%s has %s free, and the study needs %s", s.Dir, humanize.Bytes(uint64(free)), humanize.SIWithDigits(need, 1, "B"))
 	}
 	return nil
@@ -102,8 +100,9 @@ func (l *lab) open(ctx context.Context, name string, c config) (err error) {
 // measure runs w on the open store, and adds it to r.
 func (l *lab) measure(ctx context.Context, r *Run, w ycsb.Workload) error {
 	phase, err := l.store.measure(ctx, w)
-	if err == nil {
-		r.Phases = append(r.Phases, phase)
+	if err != nil {
+		return err
 	}
-	return err
+	r.Phases, l.results.Elapsed = append(r.Phases, phase), time.Since(l.results.Started)
+	return l.save(l.results)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/sluice/sluice/ycsb"
 )
 
-// Page returns the report on a finished study.
+// Page returns the report.
 func (r *Results) Page() report.Page {
 	sections := []report.Section{r.findingsSection()}
 	if len(r.Limiter) > 0 {
@@ -47,9 +47,9 @@ func (r *Results) findingsSection() report.Section {
 	return report.Section{Title: "Findings", Blocks: []report.Block{report.Text(caveat), report.Findings(findings)}}
 }
 
-func (r *Results) settingsSection() report.Section {
+func (r *Results) settingsTables() (settings, machine report.Table) {
 	s, m := r.Settings, r.Machine
-	settings := report.Table{Title: "Settings", Rows: [][]string{
+	settings = report.Table{Title: "Settings", Rows: [][]string{
 		{"Volume", s.volume()},
 		{"Limiter's budget", s.Budget.String()},
 		{"Records", fmt.Sprintf("%s, of a %d-byte key and a %d-byte value", humanize.Comma(s.Records), ycsb.KeyBytes, ycsb.DefaultValueBytes)},
@@ -63,7 +63,7 @@ func (r *Results) settingsSection() report.Section {
 		settings.Rows = append(settings.Rows, []string{"Emulation", fmt.Sprintf("budgets granted every %s; a read takes %s and a write %s",
 			report.Duration(p.Window), report.Duration(p.ReadLatency), report.Duration(p.WriteLatency))})
 	}
-	machine := report.Table{Title: "Machine", Rows: [][]string{
+	machine = report.Table{Title: "Machine", Rows: [][]string{
 		{"Started", r.Started.UTC().Format("2006-01-02 15:04 MST")},
 		{"Took", r.Elapsed.Round(time.Second).String()},
 		{"Sluice", m.Sluice},
@@ -73,6 +73,11 @@ func (r *Results) settingsSection() report.Section {
 	if m.MemoryBytes > 0 {
 		machine.Rows = append(machine.Rows, []string{"Memory", humanize.IBytes(m.MemoryBytes)})
 	}
+	return settings, machine
+}
+
+func (r *Results) settingsSection() report.Section {
+	settings, machine := r.settingsTables()
 	sources := report.Table{Title: "Sources", Rows: [][]string{
 		{"Limiter and compression", fmt.Sprintf("“Black-Box Performance Evaluation of Elastic Block Storage: Contract, Rate-Limiting Model, and Software Exploration”. "+
 			"RocksDB on an Alibaba ESSD PL0 volume, with %s records, %s requests a workload and a %s cache.",

@@ -1,6 +1,8 @@
 package study
 
 import (
+	"encoding/json"
+	"errors"
 	"math"
 	"slices"
 	"time"
@@ -16,16 +18,23 @@ type Results struct {
 	Started  time.Time     `json:"started"`
 	Elapsed  time.Duration `json:"elapsed_ns"`
 	DirectIO bool          `json:"direct_io"`
-	Findings []Finding     `json:"findings"`
+	Findings []Finding     `json:"findings"` // none until the study has finished
 
 	Limiter     Runs `json:"limiter,omitempty"`     // named for their mode
 	Compression Runs `json:"compression,omitempty"` // named for their compression
 	Volumes     Runs `json:"volumes,omitempty"`     // named for their layout
 }
 
-// Empty reports whether no phase has finished.
-func (r *Results) Empty() bool {
-	return !slices.ContainsFunc(slices.Concat(r.Limiter, r.Compression, r.Volumes), func(r *Run) bool { return len(r.Phases) > 0 })
+// UnmarshalJSON refuses what no study could have written.
+func (r *Results) UnmarshalJSON(text []byte) error {
+	type plain Results
+	if err := json.Unmarshal(text, (*plain)(r)); err != nil {
+		return err
+	}
+	if runs := slices.Concat(r.Limiter, r.Compression, r.Volumes); len(runs) == 0 || slices.Contains(runs, nil) {
+		return errors.New("it is not the results of a study: runs are missing")
+	}
+	return nil
 }
 
 // Runs are the configurations that one experiment compares.
@@ -68,13 +77,14 @@ func (rs Runs) names() (names []string) {
 	return names
 }
 
+// phase returns the named phase. One that has not run has no throughput and no latency.
 func (r *Run) phase(workload string) Phase {
 	for _, p := range r.Phases {
 		if p.Workload == workload {
 			return p
 		}
 	}
-	return Phase{}
+	return Phase{Result: ycsb.Result{OpsPerSec: math.NaN()}}
 }
 
 // readLatency returns the highest figure among the reads of A to F. Scans are not reads.
@@ -86,6 +96,7 @@ func (r *Run) readLatency(figure func(ycsb.Latency) time.Duration) (highest time
 }
 
 func meanOf(l ycsb.Latency) time.Duration  { return l.Mean }
+func p999Of(l ycsb.Latency) time.Duration  { return l.P999 }
 func p99Of(l ycsb.Latency) time.Duration   { return l.P99 }
 func worstOf(l ycsb.Latency) time.Duration { return l.Max }
 
@@ -100,6 +111,9 @@ func (r *Run) speedup(base *Run, workloads ...string) float64 {
 
 // spaceSaved returns the share of base's size on disk that r does without.
 func (r *Run) spaceSaved(base *Run) float64 {
+	if r.TableBytes == 0 || base.TableBytes == 0 {
+		return math.NaN()
+	}
 	return 1 - float64(r.TableBytes)/float64(base.TableBytes)
 }
 
@@ -107,7 +121,7 @@ func (r *Run) spaceSaved(base *Run) float64 {
 func (p Phase) bytesPerSec() float64 {
 	var bytes, end float64
 	for _, s := range p.Timeline {
-		bytes += float64(s.BytesPerSec.Foreground+s.BytesPerSec.Flush+s.BytesPerSec.Compaction) * (float64(s.Seconds) - end)
+		bytes += s.BytesPerSec.Total() * (float64(s.Seconds) - end)
 		end = float64(s.Seconds)
 	}
 	return bytes / end

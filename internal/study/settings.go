@@ -41,6 +41,8 @@ const (
 	minMemoryBytes = 16 << 20
 	// spaceFactor allows for a full merge, which holds its input and its output, and for the log.
 	spaceFactor = 2.5
+	// compressedShare is what ZSTD leaves of the default data set, rounded up.
+	compressedShare = 0.5
 )
 
 // Settings says what to measure, and where.
@@ -62,6 +64,15 @@ type Settings struct {
 // MemoryBytes returns each store's memory: as much for each record as the paper's cache.
 func (s Settings) MemoryBytes() int64 {
 	return max(minMemoryBytes, s.Records*(paperCacheBytes/PaperRecords))
+}
+
+// spaceNeeded returns the most bytes that the study's stores take at once.
+func (s Settings) spaceNeeded() float64 {
+	bytes := spaceFactor * recordBytes * float64(s.Records)
+	if slices.Contains(s.Experiments, Compression) {
+		return bytes
+	}
+	return bytes * compressedShare
 }
 
 // Validate reports the first setting that cannot run.

@@ -3,7 +3,6 @@ package study
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -31,8 +30,10 @@ type store struct {
 	devices []*vfs.Emulated  // none on a real volume
 }
 
-// volumeDir returns the directory of a store's nth volume. The store's own is 0.
-func volumeDir(root string, n int) string { return filepath.Join(root, fmt.Sprint("volume", n)) }
+// volumeNames name the directories of a store's volumes, its own first, and their charts.
+var volumeNames = [mostVolumes]string{"tables 1", "the log", "tables 2", "tables 3"}
+
+func volumeDir(root string, n int) string { return filepath.Join(root, volumeNames[n]) }
 
 // openStore opens the store under root, or creates it, on volumes that are fresh and idle.
 func openStore(ctx context.Context, s Settings, root string, c config) (*store, error) {

@@ -30,7 +30,7 @@ func wantNoFiles(t *testing.T, dir string) {
 
 func TestWholeStudy(t *testing.T) {
 	s := tiny(t, Experiments...)
-	r, err := Measure(t.Context(), s, func(Progress) {})
+	r, err := Measure(t.Context(), s, func(Progress) {}, func(*Results) error { return nil })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,33 +48,54 @@ func TestWholeStudy(t *testing.T) {
 		t.Errorf("high takes %d bytes with zstd and %d with none", zstd.TableBytes, none.TableBytes)
 	}
 
+	if text := reportOn(t, r); !strings.Contains(text, "Waiting on the volume for tables 3") {
+		t.Error("the report does not split waiting by volume")
+	}
+}
+
+// reportOn returns the summary and every file of the report, made from r as it is saved.
+func reportOn(t *testing.T, r *Results) string {
+	t.Helper()
 	var saved Results
 	text, err := json.Marshal(r)
 	if err := errors.Join(err, json.Unmarshal(text, &saved)); err != nil {
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	if err := errors.Join(saved.Page().WriteHTML(&out), saved.WriteSummary(&out)); err != nil {
-		t.Fatal(err)
+	files := saved.Files()
+	files["the summary"] = saved.WriteSummary
+	for name, write := range files {
+		if err := write(&out); err != nil {
+			t.Fatal(name, err)
+		}
 	}
 	for _, unwanted := range []string{"NaN", "Inf%", "%!", "<script"} {
 		if strings.Contains(out.String(), unwanted) {
 			t.Errorf("the report has %q", unwanted)
 		}
 	}
+	return out.String()
 }
 
-func TestInterruptionCleansUp(t *testing.T) {
-	s := tiny(t, Limiter)
+func TestInterruptionKeepsWhatFinished(t *testing.T) {
+	s := tiny(t, Experiments...)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	r, err := Measure(ctx, s, func(p Progress) {
+	var saved *Results
+	saves := 0
+	_, err := Measure(ctx, s, func(p Progress) {
 		if p.Label == "limiter none: B" {
 			cancel()
 		}
+	}, func(r *Results) error {
+		saved, saves = r, saves+1
+		return nil
 	})
-	if !errors.Is(err, context.Canceled) || r.Empty() || r.Findings != nil {
-		t.Errorf("got %v, empty %t, findings %v", err, r.Empty(), r.Findings)
+	if !errors.Is(err, context.Canceled) || saves != 6 {
+		t.Fatalf("got %v after %d saves, want one for each Load and one for A", err, saves)
+	}
+	if !strings.Contains(reportOn(t, saved), "did not finish") {
+		t.Error("the report does not say that it is incomplete")
 	}
 	wantNoFiles(t, s.Dir)
 }
@@ -82,7 +103,7 @@ func TestInterruptionCleansUp(t *testing.T) {
 func TestTooLittleSpaceFailsAtOnce(t *testing.T) {
 	s := tiny(t, Limiter)
 	s.Records = 1 << 45
-	if _, err := Measure(t.Context(), s, nil); err == nil || !strings.Contains(err.Error(), "the study needs") {
+	if _, err := Measure(t.Context(), s, nil, nil); err == nil || !strings.Contains(err.Error(), "the study needs") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -120,7 +141,9 @@ func TestTimelineIsBoundedAndKeepsRates(t *testing.T) {
 		stop := record(func() db.Stats {
 			var v db.VolumeStats
 			v.IO.Flush.Ops, v.IO.Foreground.IOPSWait = time.Since(start).Milliseconds(), time.Since(start)
-			return db.Stats{Volumes: []db.VolumeStats{v, v}}
+			log := v
+			log.Dir, log.IO.Foreground.DeviceWait = "/store/log", 3*time.Since(start)
+			return db.Stats{Volumes: []db.VolumeStats{v, log}}
 		})
 		time.Sleep(time.Minute + time.Millisecond)
 		samples := stop()
@@ -128,7 +151,7 @@ func TestTimelineIsBoundedAndKeepsRates(t *testing.T) {
 			t.Fatalf("got %d samples, the last %+v", n, samples[n-1])
 		}
 		for _, s := range samples {
-			if s.IOPS != (ByClass{Flush: 2000}) || s.Waiting != (ByCause{IOPS: 2}) {
+			if s.IOPS != (ByClass{Flush: 2000}) || s.Waiting != (ByCause{IOPS: 2, Device: 3}) || s.WaitingOn["log"] != (ByCause{IOPS: 1, Device: 3}) {
 				t.Fatalf("got %+v", s)
 			}
 		}

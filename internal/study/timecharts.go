@@ -1,6 +1,7 @@
 package study
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -14,9 +15,12 @@ func (r *Results) timelineSection() report.Section {
 	blocks := []report.Block{report.Text("I/O as the limiter let it through, and what requests waited for. " +
 		"Foreground is reads and the log. A run's workloads are drawn end to end, without the merges and warm-ups between them.")}
 	add := func(title string, run *Run) {
-		// Open are the first, and the two modes that differ most plainly.
-		open := run.Name == "dual-1s" || run.Name == "paced" || len(r.Limiter) == 0 && len(blocks) == 1
-		blocks = append(blocks, report.Fold{Title: title, Open: open, Blocks: timelineCharts(run, r.Settings.Budget)})
+		// Open are the two modes that differ most plainly, and the layout with the most to show.
+		open := run.Name == "dual-1s" || run.Name == "paced" || run.Name == layouts[len(layouts)-1].name
+		store, kernel := timelineCharts(run, r.Settings.Budget)
+		fold := report.Fold{Title: title, Open: open, Blocks: each(store, func(c report.Chart) report.Block { return c })}
+		fold.Blocks = append(fold.Blocks, kernel)
+		blocks = append(blocks, fold)
 	}
 	for _, run := range r.Limiter {
 		add("Limiter: "+run.Name, run)
@@ -30,7 +34,8 @@ func (r *Results) timelineSection() report.Section {
 	return report.Section{Title: "Timelines", Blocks: blocks}
 }
 
-func timelineCharts(r *Run, budget ratelimit.Budget) []report.Block {
+// timelineCharts returns the charts of the store's I/O and waiting, and those of the kernel's state.
+func timelineCharts(r *Run, budget ratelimit.Budget) (store report.Image, kernel report.Row) {
 	var (
 		samples []Sample
 		axis    report.Timeline
@@ -60,14 +65,28 @@ func timelineCharts(r *Run, budget ratelimit.Budget) []report.Block {
 		t.Wide, t.Limits = true, []report.Level{{Name: "budget", At: float64(limit) / float64(scale)}}
 		return t
 	}
-	waiting := chart("Waiting, by cause", "waiting at once",
-		series("the device", func(s Sample) float32 { return s.Waiting.Device }),
-		series("IOPS tokens", func(s Sample) float32 { return s.Waiting.IOPS }),
-		series("bandwidth tokens", func(s Sample) float32 { return s.Waiting.Bandwidth }),
-		series("write pacing", func(s Sample) float32 { return s.Waiting.Pacing }))
-	waiting.Wide, waiting.Note = true, "A wait is counted when it ends, so a long one shows as a gap and then a spike."
+	byCause := func(title string, of func(Sample) ByCause) report.Timeline {
+		t := chart(title, "waiting at once",
+			series("the device", func(s Sample) float32 { return of(s).Device }),
+			series("IOPS tokens", func(s Sample) float32 { return of(s).IOPS }),
+			series("bandwidth tokens", func(s Sample) float32 { return of(s).Bandwidth }))
+		t.Wide = true
+		return t
+	}
+	waiting := byCause(r.Name+": waiting, by cause", func(s Sample) ByCause { return s.Waiting })
+	waiting.Series = append(waiting.Series, series("write pacing", func(s Sample) float32 { return s.Waiting.Pacing }))
+	waiting.Note = "A wait is counted when it ends, so a long one shows as a gap and then a spike."
+	store = report.Image{
+		byClass(r.Name+": bandwidth, by class", "MB/s", megabyte, budget.BytesPerSec, func(s Sample) ByClass { return s.BytesPerSec }),
+		byClass(r.Name+": operations, by class", "IOPS", 1, budget.IOPS, func(s Sample) ByClass { return s.IOPS }),
+		waiting,
+	}
+	if len(samples) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(samples[0].WaitingOn)) {
+			store = append(store, byCause("Waiting on the volume for "+name, func(s Sample) ByCause { return s.WaitingOn[name] }))
+		}
+	}
 
-	var kernel report.Row
 	for _, t := range []report.Timeline{
 		chart("I/O pressure on the machine", "% of time stalled", series("", func(s Sample) float32 { return 100 * orNaN(s.IOPressure) })),
 		chart("Dirty pages on the machine", "MB", series("", func(s Sample) float32 { return orNaN(s.DirtyBytes) / megabyte })),
@@ -76,11 +95,7 @@ func timelineCharts(r *Run, budget ratelimit.Budget) []report.Block {
 			kernel = append(kernel, t)
 		}
 	}
-	return []report.Block{
-		byClass("Bandwidth, by class", "MB/s", megabyte, budget.BytesPerSec, func(s Sample) ByClass { return s.BytesPerSec }),
-		byClass("Operations, by class", "IOPS", 1, budget.IOPS, func(s Sample) ByClass { return s.IOPS }),
-		waiting, kernel,
-	}
+	return store, kernel
 }
 
 func orNaN[T float32 | uint64](v *T) float32 {

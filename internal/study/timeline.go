@@ -1,6 +1,7 @@
 package study
 
 import (
+	"path/filepath"
 	"time"
 
 	"github.com/sluice/sluice/db"
@@ -21,6 +22,9 @@ type Sample struct {
 	IOPS        ByClass `json:"iops"`
 	Waiting     ByCause `json:"waiting"` // seconds of waiting each second: how many wait at once
 
+	// WaitingOn splits Waiting by volume, if there are several. Pacing belongs to none.
+	WaitingOn map[string]ByCause `json:"waiting_on,omitempty"`
+
 	// The whole machine's, where the kernel reports them.
 	IOPressure *float32 `json:"io_pressure,omitempty"` // share of the time in which some task waited for I/O
 	DirtyBytes *uint64  `json:"dirty_bytes,omitempty"`
@@ -32,6 +36,13 @@ type ByClass struct {
 	Flush      float32 `json:"flush"`
 	Compaction float32 `json:"compaction"`
 }
+
+func (b *ByClass) of(c ratelimit.Class) *float32 {
+	return [...]*float32{ratelimit.Foreground: &b.Foreground, ratelimit.Flush: &b.Flush, ratelimit.Compaction: &b.Compaction}[c]
+}
+
+// Total returns the sum over all classes.
+func (b ByClass) Total() float64 { return float64(b.Foreground + b.Flush + b.Compaction) }
 
 // ByCause splits waiting by what was waited for.
 type ByCause struct {
@@ -90,33 +101,34 @@ func everyOther(readings []reading) (kept []reading) {
 
 func (r reading) since(earlier reading) Sample {
 	seconds := (r.at - earlier.at).Seconds()
-	rate := func(counter func(ratelimit.Stats) float64) float32 {
-		var grown float64
-		for i, v := range r.store.Volumes {
-			grown += counter(v.IO) - counter(earlier.store.Volumes[i].IO)
-		}
-		return float32(grown / seconds)
+	rate := func(grown int64) float32 { return float32(float64(grown) / seconds) }
+	waiting := func(grown time.Duration) float32 { return float32(grown.Seconds() / seconds) }
+	s := Sample{Seconds: float32(r.at.Seconds()), DirtyBytes: r.kernel.dirtyBytes}
+	s.Waiting.Pacing = waiting(r.store.Writes.PacingWait - earlier.store.Writes.PacingWait)
+	if len(r.store.Volumes) > 1 {
+		s.WaitingOn = map[string]ByCause{}
 	}
-	byClass := func(counter func(ratelimit.ClassStats) int64) ByClass {
-		of := func(c ratelimit.Class) float32 {
-			return rate(func(s ratelimit.Stats) float64 { return float64(counter(s.Class(c))) })
+	for i, v := range r.store.Volumes {
+		for _, c := range ratelimit.Classes {
+			now, before := v.IO.Class(c), earlier.store.Volumes[i].IO.Class(c)
+			*s.BytesPerSec.of(c) += rate(now.ReadBytes + now.WriteBytes - before.ReadBytes - before.WriteBytes)
+			*s.IOPS.of(c) += rate(now.Ops - before.Ops)
 		}
-		return ByClass{of(ratelimit.Foreground), of(ratelimit.Flush), of(ratelimit.Compaction)}
-	}
-	s := Sample{
-		Seconds:     float32(r.at.Seconds()),
-		BytesPerSec: byClass(func(c ratelimit.ClassStats) int64 { return c.ReadBytes + c.WriteBytes }),
-		IOPS:        byClass(func(c ratelimit.ClassStats) int64 { return c.Ops }),
-		Waiting: ByCause{
-			IOPS:      rate(func(s ratelimit.Stats) float64 { return s.Total().IOPSWait.Seconds() }),
-			Bandwidth: rate(func(s ratelimit.Stats) float64 { return s.Total().BandwidthWait.Seconds() }),
-			Device:    rate(func(s ratelimit.Stats) float64 { return s.Total().DeviceWait.Seconds() }),
-			Pacing:    float32((r.store.Writes.PacingWait - earlier.store.Writes.PacingWait).Seconds() / seconds),
-		},
-		DirtyBytes: r.kernel.dirtyBytes,
+		now, before := v.IO.Total(), earlier.store.Volumes[i].IO.Total()
+		w := ByCause{
+			IOPS:      waiting(now.IOPSWait - before.IOPSWait),
+			Bandwidth: waiting(now.BandwidthWait - before.BandwidthWait),
+			Device:    waiting(now.DeviceWait - before.DeviceWait),
+		}
+		s.Waiting.IOPS += w.IOPS
+		s.Waiting.Bandwidth += w.Bandwidth
+		s.Waiting.Device += w.Device
+		if s.WaitingOn != nil {
+			s.WaitingOn[filepath.Base(v.Dir)] = w
+		}
 	}
 	if now, before := r.kernel.stalled, earlier.kernel.stalled; now != nil && before != nil {
-		s.IOPressure = new(float32((*now - *before).Seconds() / seconds))
+		s.IOPressure = new(waiting(*now - *before))
 	}
 	return s
 }
