@@ -44,7 +44,7 @@ one durable step: if it fails or is interrupted, the store is as it was.`,
 		var summary records.Summary
 		if err := flags.write(cmd, args[0], func(store *db.DB) error {
 			bar := startProgress(cmd, "Importing", in.size, inBytes)
-			defer bar.stop()
+			defer func() { bar.stop() }()
 			return store.Ingest(cmd.Context(), db.IngestOptions{Unsorted: true}, func(to *db.Ingester) (err error) {
 				summary, err = records.Read(io.TeeReader(in, bar), *opts, func(rec records.Record) error {
 					return ingestRecord(to, rec, encodings, &done)
@@ -52,6 +52,8 @@ one durable step: if it fails or is interrupted, the store is as it was.`,
 				if err != nil {
 					return fmt.Errorf("%s: %w", in.name, err)
 				}
+				bar.stop()
+				bar = startProgress(cmd, "Sorting and writing", 0, inPercent)
 				return nil
 			})
 		}); err != nil {

@@ -20,6 +20,9 @@ const (
 	inPercent // for work whose own unit would mean nothing to the user
 )
 
+// barWidth leaves half of an 80-column line for the label and the counts.
+const barWidth = 40
+
 // progressBar shows long work on standard error, if that is a terminal.
 // It is safe for concurrent use.
 type progressBar struct {
@@ -40,10 +43,10 @@ func startProgress(cmd *cobra.Command, label string, total int64, unit progressU
 	if isTerminal(cmd.ErrOrStderr()) {
 		out = cmd.ErrOrStderr()
 	}
-	p := &progressBar{screen: mpb.New(mpb.WithOutput(out), mpb.WithWidth(40))}
+	p := &progressBar{screen: mpb.New(mpb.WithOutput(out))}
 	p.setLabel(label)
 
-	var style mpb.BarFillerBuilder = mpb.SpinnerStyle().PositionLeft()
+	style, width := mpb.BarFillerBuilder(mpb.SpinnerStyle()), 1
 	var after []decor.Decorator
 	switch unit {
 	case inItems:
@@ -52,13 +55,14 @@ func startProgress(cmd *cobra.Command, label string, total int64, unit progressU
 		after = append(after, decor.CurrentKibiByte("% .1f "))
 	}
 	if total > 0 {
-		style = mpb.BarStyle()
+		style, width = mpb.BarStyle(), barWidth
 		after = append(after, decor.Percentage())
 	}
-	p.bar = p.screen.New(total, style,
-		mpb.BarRemoveOnComplete(),
+	p.bar = p.screen.New(0, style,
+		mpb.BarWidth(width),
 		mpb.PrependDecorators(decor.Any(func(decor.Statistics) string { return "\r" + *p.label.Load() })), // over an echoed ^C
 		mpb.AppendDecorators(after...))
+	p.bar.SetTotal(total, false) // Given to New, it would end the bar when full, which may be before the work does.
 	return p
 }
 
@@ -69,8 +73,7 @@ func (p *progressBar) setLabel(label string) { p.label.Store(&label) }
 // progressSteps is the total of a bar that setFraction drives.
 const progressSteps = 1000
 
-// setFraction stops just short of the end, where the bar would vanish before the work does.
-func (p *progressBar) setFraction(done float64) { p.set(int64(done * (progressSteps - 1))) }
+func (p *progressBar) setFraction(done float64) { p.set(int64(done * progressSteps)) }
 
 // Write counts b, so that io.TeeReader and io.MultiWriter can drive the bar.
 func (p *progressBar) Write(b []byte) (int, error) {

@@ -25,9 +25,7 @@ func watchReads(cmd *cobra.Command, label string, total int64, read func() int64
 			case <-stopped:
 				return
 			case <-tick:
-				if n := read(); n < total || total == 0 { // A full bar would vanish.
-					bar.set(n)
-				}
+				bar.set(read())
 			}
 		}
 	}()
