@@ -127,7 +127,8 @@ func convert(ctx context.Context, src, dst string, opts Options, read opener[sou
 			return c.report, fmt.Errorf("%w; if the source changed between runs, delete %s and start again", err, staging)
 		}
 		if err != nil {
-			return c.report, fmt.Errorf("%w; the work so far is kept in %s, and the same command resumes it", err, staging)
+			// After a cancellation, every open cursor repeats it.
+			return c.report, fmt.Errorf("%w; the work so far is kept in %s, and the same command resumes it", cmp.Or(context.Cause(ctx), err), staging)
 		}
 	}
 	if err := os.Rename(staging, dst); err != nil {

@@ -74,6 +74,7 @@ func (line *commandLine) run(command string) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	context.AfterFunc(ctx, stop) // The first signal asks for clean-up; a second one kills.
 
 	update, finish := showProgress()
 	report, err := convert(ctx, dirs.Source, dirs.Destination, migrate.Options{
