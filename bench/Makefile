@@ -1,10 +1,11 @@
-# See README.md. "make bench" needs root unless DIR names a directory to measure.
+# See README.md. "make bench" and "make calls" need root unless DIR names a directory to measure.
 
 # ROCKSDB is the prefix that RocksDB is installed under; without it RocksDB is left out.
 ROCKSDB ?=
 RUNS    ?= standard
 FLAGS   ?=
 DIR     ?=
+VOLUME  ?= pl0
 MOUNT   ?= /mnt/sluice-bench
 OUT     ?= results
 BIN     ?= results/bench
@@ -17,7 +18,7 @@ CGO_CFLAGS += -I$(ROCKSDB)/include
 export CGO_LDFLAGS := -L$(ROCKSDB)/lib -Wl,-rpath,$(ROCKSDB)/lib -lrocksdb
 endif
 
-.PHONY: bench build test report
+.PHONY: bench calls build test report
 
 bench: build
 ifneq ($(DIR),)
@@ -32,6 +33,15 @@ else
 	done
 endif
 	"$(BIN)" report "$(OUT)"
+
+calls: build
+ifneq ($(DIR),)
+	"$(BIN)" calls "$(DIR)" --out "$(OUT)/calls" $(FLAGS)
+else
+	volume/volume up "$(MOUNT)" $(VOLUME) || exit; \
+	trap 'volume/volume down "$(MOUNT)"' EXIT; trap 'exit 1' INT TERM; \
+	"$(BIN)" calls "$(MOUNT)" --budget $(VOLUME) --out "$(OUT)/calls-$(VOLUME)" $(FLAGS)
+endif
 
 build:
 	go build -tags '$(TAGS)' -o "$(BIN)" .

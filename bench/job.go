@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"runtime/pprof"
 	"time"
 
 	"github.com/sluice/sluice/bench/engine"
@@ -90,7 +88,7 @@ func (r *runner) measure(ctx context.Context, name string) (p result.Phase, err 
 	if r.ProfileDir != "" {
 		var stop func() error
 		path := filepath.Join(r.ProfileDir, fmt.Sprintf("%s-%s-%s.prof", r.Run, r.Engine, name))
-		if stop, err = startProfile(path); err != nil {
+		if stop, err = meter.StartProfile(path); err != nil {
 			return p, err
 		}
 		defer func() { err = errors.Join(err, stop()) }()
@@ -148,18 +146,4 @@ func (r *runner) settle(tick func()) (time.Duration, error) {
 		previous = now
 	}
 	return busyUntil, err
-}
-
-func startProfile(path string) (stop func() error, err error) {
-	f, err := os.Create(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := pprof.StartCPUProfile(f); err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return func() error {
-		pprof.StopCPUProfile()
-		return f.Close()
-	}, nil
 }

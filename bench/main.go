@@ -32,6 +32,7 @@ func newCommand() *cobra.Command {
 		Use: "bench", Short: "Compare Sluice with RocksDB, Pebble and Badger",
 		SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
+	root.AddCommand(newCallsCommands()...)
 	root.AddCommand(newRunCommand(), &cobra.Command{
 		Use: "report DIR", Short: "Turn the results saved in DIR into DIR/report.md and SVG charts", Args: cobra.ExactArgs(1),
 		RunE: func(c *cobra.Command, args []string) error { return writeReport(args[0], c.OutOrStdout()) },

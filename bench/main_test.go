@@ -13,7 +13,7 @@ import (
 
 // TestMain lets the test binary stand in for the program when it starts a child.
 func TestMain(m *testing.M) {
-	if len(os.Args) == 2 && os.Args[1] == jobCommand {
+	if len(os.Args) == 2 && (os.Args[1] == jobCommand || os.Args[1] == callsJobCommand) {
 		main()
 		return
 	}

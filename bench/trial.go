@@ -31,21 +31,28 @@ func runTrial(ctx context.Context, j job, e engine.Engine, out io.Writer) (t res
 	if e.WritesOnly {
 		j.Phases = slices.DeleteFunc(slices.Clone(j.Phases), reads)
 	}
-	parent := j.Dir
-	if j.Dir, err = os.MkdirTemp(parent, "bench-"+e.Name+"-"); err != nil {
-		return t, err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(j.Dir), syncFS(parent)) }()
-
-	err = runChild(ctx, j, func(p result.Phase) error {
-		t.Phases = append(t.Phases, p)
-		_, err := fmt.Fprintln(out, report.ProgressLine(t, p))
-		return err
+	err = inScratchDir(j.Dir, e, func(dir string) error {
+		j.Dir = dir
+		return runChild(ctx, jobCommand, j, func(p result.Phase) error {
+			t.Phases = append(t.Phases, p)
+			_, err := fmt.Fprintln(out, report.ProgressLine(t, p))
+			return err
+		})
 	})
 	return t, err
 }
 
-func runChild(ctx context.Context, j job, each func(result.Phase) error) error {
+// inScratchDir gives work a new directory under parent, and then deletes it.
+func inScratchDir(parent string, e engine.Engine, work func(dir string) error) error {
+	dir, err := os.MkdirTemp(parent, "bench-"+e.Name+"-")
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(dir), os.RemoveAll(dir), syncFS(parent))
+}
+
+// runChild starts this program with a hidden command, sends it j, and passes on each result.
+func runChild[Job, Result any](ctx context.Context, command string, j Job, each func(Result) error) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -56,7 +63,7 @@ func runChild(ctx context.Context, j job, each func(result.Phase) error) error {
 	}
 	ctx, kill := context.WithCancel(ctx)
 	defer kill()
-	child := exec.CommandContext(ctx, self, jobCommand)
+	child := exec.CommandContext(ctx, self, command)
 	var complaints strings.Builder
 	child.Stdin, child.Stderr = bytes.NewReader(input), io.MultiWriter(os.Stderr, &complaints)
 	output, err := child.StdoutPipe()
@@ -67,7 +74,7 @@ func runChild(ctx context.Context, j job, each func(result.Phase) error) error {
 		return err
 	}
 	for results := json.NewDecoder(output); results.More(); {
-		var p result.Phase
+		var p Result
 		if err = results.Decode(&p); err == nil {
 			err = each(p)
 		}

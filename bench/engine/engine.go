@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cockroachdb/pebble/v2"
+
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/ycsb"
 )
@@ -51,6 +53,8 @@ type Engine struct {
 	Family     string // the product
 	WritesOnly bool   // it reads through the page cache, so its reads would not compare
 	Open       func(context.Context, Config) (Store, error)
+	// PebbleOptions returns what Open gives Pebble. It is nil for the other products.
+	PebbleOptions func(Config) *pebble.Options
 }
 
 // Sluice is the Family that the others are peers of.

@@ -17,9 +17,9 @@ import (
 )
 
 var pebbleEngines = []Engine{
-	{Name: "pebble-snappy", Family: "Pebble", Open: pebbleSettings{block.SnappyCompression, smallBlockBytes, false}.open},
-	{Name: "pebble-zstd", Family: "Pebble", Open: pebbleSettings{zstdLevel1(), largeBlockBytes, false}.open},
-	{Name: "pebble-separated", Family: "Pebble", Open: pebbleSettings{zstdLevel1(), smallBlockBytes, true}.open},
+	pebbleSettings{block.SnappyCompression, smallBlockBytes, false}.engine("pebble-snappy"),
+	pebbleSettings{zstdLevel1(), largeBlockBytes, false}.engine("pebble-zstd"),
+	pebbleSettings{zstdLevel1(), smallBlockBytes, true}.engine("pebble-separated"),
 }
 
 // zstdLevel1 is Pebble's profile for that level, less its trials of a faster codec.
@@ -35,7 +35,16 @@ type pebbleSettings struct {
 	separateValues bool
 }
 
+func (s pebbleSettings) engine(name string) Engine {
+	return Engine{Name: name, Family: "Pebble", Open: s.open, PebbleOptions: s.options}
+}
+
 func (s pebbleSettings) open(_ context.Context, c Config) (Store, error) {
+	d, err := pebble.Open(c.Dir, s.options(c))
+	return pebbleStore{d}, err
+}
+
+func (s pebbleSettings) options(c Config) *pebble.Options {
 	opts := &pebble.Options{
 		FS:                          &directFS{FS: vfs.Default},
 		FormatMajorVersion:          pebble.FormatNewest,
@@ -70,8 +79,7 @@ func (s pebbleSettings) open(_ context.Context, c Config) (Store, error) {
 			TargetGarbageRatio:    0.5,
 		}
 	}
-	d, err := pebble.Open(c.Dir, opts)
-	return pebbleStore{d}, err
+	return opts
 }
 
 type errorsOnly struct{ pebble.Logger }

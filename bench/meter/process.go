@@ -30,3 +30,6 @@ func PeakRSS() (int64, error) {
 	}
 	return kib << 10, nil
 }
+
+// ResetPeakRSS makes PeakRSS start again from the present resident memory.
+func ResetPeakRSS() error { return os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) }
