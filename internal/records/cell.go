@@ -2,7 +2,6 @@ package records
 
 import (
 	"bytes"
-	"encoding/base64"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -107,7 +106,7 @@ func (d *cellDecoder) decode(cell []byte, escaped bool) (_ []byte, err error) {
 	case !escaped:
 		return cell, nil
 	case bytes.HasPrefix(cell, []byte(base64Prefix)):
-		d.data, err = base64.StdEncoding.AppendDecode(d.data[:0], cell[len(base64Prefix):])
+		d.data, err = decodeBase64(d.data, cell[len(base64Prefix):])
 	case bytes.HasPrefix(cell, []byte(textPrefix)):
 		d.data, err = appendUnescaped(d.data[:0], cell)
 	default:

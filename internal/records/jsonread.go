@@ -3,7 +3,6 @@ package records
 import (
 	"bufio"
 	"bytes"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -141,7 +140,7 @@ func (f *jsonField) take(name []byte, value jsontext.Value) (err error) {
 		return nil
 	}
 	f.text = appendUnquoted(f.text[:0], value)
-	if f.data, err = base64.StdEncoding.AppendDecode(f.data[:0], f.text); err != nil {
+	if f.data, err = decodeBase64(f.data, f.text); err != nil {
 		return fmt.Errorf("%q: %w", name, err)
 	}
 	return nil

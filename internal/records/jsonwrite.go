@@ -2,7 +2,6 @@ package records
 
 import (
 	"bufio"
-	"encoding/base64"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -36,5 +35,5 @@ func AppendJSONField(dst []byte, name string, data []byte) []byte {
 		return dst
 	}
 	dst = append(dst, base64Suffix+`":"`...)
-	return append(base64.StdEncoding.AppendEncode(dst, data), '"')
+	return append(appendBase64(dst, data), '"')
 }

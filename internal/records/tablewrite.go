@@ -3,7 +3,6 @@ package records
 import (
 	"bufio"
 	"bytes"
-	"encoding/base64"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -45,7 +44,7 @@ func (w *tableWriter) Finish() error { return w.out.Flush() }
 func (w *tableWriter) addCell(data []byte, mustEscape bool) (escaped bool) {
 	switch {
 	case !isText(data):
-		w.row, escaped = base64.StdEncoding.AppendEncode(append(w.row, base64Prefix...), data), true
+		w.row, escaped = appendBase64(append(w.row, base64Prefix...), data), true
 	case mustEscape || needsEscape(data, w.delimiter):
 		w.cell = appendEscaped(w.cell[:0], data, w.delimiter)
 		w.row, escaped = appendQuoted(w.row, w.cell, w.delimiter), true
