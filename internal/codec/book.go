@@ -28,11 +28,14 @@ type book struct {
 }
 
 // workspace is the memory that coding one value takes.
-type workspace struct{ block, tokens, literals, coded []byte }
+type workspace struct {
+	block, tokens, literals, coded []byte
+	decoder                        decoder
+}
 
 var workspaces = sync.Pool{New: func() any {
 	size := s2.MaxEncodedLen(maxBookBytes)
-	return &workspace{make([]byte, size), make([]byte, 0, size), make([]byte, 0, size), make([]byte, 0, 2*size)}
+	return &workspace{block: make([]byte, size), tokens: make([]byte, 0, size), literals: make([]byte, 0, size), coded: make([]byte, 0, 2*size)}
 }}
 
 func parseBook(kind keys.Kind, table []byte) (*book, error) {
@@ -95,17 +98,9 @@ func (b *book) decode(out, src []byte) bool {
 	defer workspaces.Put(w)
 	d := wire.Decoder{Rest: src}
 	tokenBytes, literalField, coded := d.Uint(), d.Uint(), d.Bytes()
-	tokens, tokensOK := b.tokens.decode(w.tokens, coded, tokenBytes)
-	literals, literalsOK := b.literals[literalField%2].decode(w.literals, d.Rest, literalField/2)
-	if !tokensOK || !literalsOK {
-		return false
-	}
-	block, ok := joinBlock(w.block[:0], tokens, literals, len(out))
-	if ok {
-		_, err := s2.Decode(out, block)
-		ok = err == nil
-	}
-	return ok
+	tokens, tokensOK := w.decoder.decode(w.tokens, coded, tokenBytes, &b.tokens.symbols)
+	literals, literalsOK := w.decoder.decode(w.literals, d.Rest, literalField/2, &b.literals[literalField%2].symbols)
+	return tokensOK && literalsOK && replay(out, tokens, literals)
 }
 
 // AddBook makes a code book usable. The store must have recorded it durably.

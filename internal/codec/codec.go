@@ -16,6 +16,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/sluice/sluice/internal/alarm"
 	"github.com/sluice/sluice/internal/keys"
 )
 
@@ -47,7 +48,7 @@ type plan struct {
 // New returns a codec that writes kind and reads every kind, given the store's code books.
 func New(kind keys.Kind, frames *Frames, books [][]byte) (*Codec, error) {
 	c := &Codec{kind: kind, frames: frames}
-	c.sample.ready = make(chan struct{}, 1)
+	c.sample.ready = alarm.NewBell()
 	c.books.Store(new([]*book))
 	c.plan.Store(new(plan))
 	for _, table := range books {
@@ -111,13 +112,33 @@ func (c *Codec) ForTable(p keys.Payload, buf *[]byte) (keys.Payload, error) {
 	if kind <= keys.Raw {
 		return p, nil
 	}
-	if size, _ := binary.Uvarint(p.Body()); kind == c.kind && (size >= maxBookBytes || !c.plan.Load().together) {
+	if kind == c.kind && (Large(p) || !c.plan.Load().together) {
 		return p, nil
 	}
-	raw, err := c.Unpack(keys.AppendHeader((*buf)[:0], keys.Raw, p.Deadline()), p)
+	raw, err := c.AppendRaw((*buf)[:0], p)
 	*buf = raw
 	return raw, err
 }
+
+// AppendRaw appends p, unpacked if it is packed.
+func (c *Codec) AppendRaw(dst []byte, p keys.Payload) ([]byte, error) {
+	if p.Kind() <= keys.Raw {
+		return append(dst, p...), nil
+	}
+	return c.Unpack(keys.AppendHeader(dst, keys.Raw, p.Deadline()), p)
+}
+
+// ValueBytes returns the size of the value that p claims to hold.
+func ValueBytes(p keys.Payload) int {
+	if p.Kind() <= keys.Raw {
+		return len(p.Body())
+	}
+	size, _ := binary.Uvarint(p.Body())
+	return int(min(size, keys.MaxValueBytes))
+}
+
+// Large reports whether p is packed as a frame of its own, which is slow to unpack.
+func Large(p keys.Payload) bool { return p.Kind() > keys.Raw && ValueBytes(p) >= maxBookBytes }
 
 // Compress appends a compressed block, or returns nil if that would save too little.
 func (c *Codec) Compress(dst, block []byte) ([]byte, keys.Kind) {

@@ -17,11 +17,11 @@ const (
 	noCode = 1 << 31
 )
 
-// huffman is a Zstandard Huffman table. huff0 builds and decodes it. The encoder is
-// here, because huff0's first counts each input's symbols, which takes as long again.
+// huffman is a Zstandard Huffman table, which huff0 builds and stores. The coders are
+// here because huff0's are made for long inputs, and take two to three times as long on these.
 type huffman struct {
 	codes   [256]uint32 // each symbol's code, above 8 bits of its length; or noCode
-	decoder *huff0.Decoder
+	symbols symbolTable
 }
 
 // buildHuffman returns the stored form of a table for these counts, or nil if there is none.
@@ -41,7 +41,7 @@ func parseHuffman(table []byte) (*huffman, bool) {
 	if err != nil || !parsed.TableBits(&lengths) || slices.Max(lengths[:]) > maxCodeBits {
 		return nil, false
 	}
-	h, next := &huffman{decoder: parsed.Decoder()}, uint32(0)
+	h, next := new(huffman), uint32(0)
 	for length := maxCodeBits; length >= 0; length, next = length-1, next>>1 {
 		for symbol := range lengths {
 			if int(lengths[symbol]) != length {
@@ -53,19 +53,27 @@ func parseHuffman(table []byte) (*huffman, bool) {
 			next++
 		}
 	}
+	h.symbols.fill(&h.codes)
 	return h, true
+}
+
+// layOut returns how many streams n symbols are coded as, and the symbols in each but the last.
+// The lengths of those streams come first, two bytes each.
+func layOut(n int) (count, size int) {
+	if n < fourStreamSymbols {
+		return 1, n
+	}
+	return streams, (n + streams - 1) / streams
 }
 
 // encode appends src's codes, or returns nil if a symbol has none.
 func (h *huffman) encode(dst, src []byte) []byte {
 	const slack = streams + 8 // each stream's last byte, and the last store's excess
-	start, count := len(dst), 1
+	start := len(dst)
 	dst = slices.Grow(dst, jumpTableBytes+len(src)*maxCodeBits/8+slack)
-	dst, end := dst[:cap(dst)], start
-	if len(src) >= fourStreamSymbols {
-		end, count = start+jumpTableBytes, streams
-	}
-	for stream, size := 0, (len(src)+count-1)/count; stream < count; stream++ {
+	count, size := layOut(len(src))
+	dst, end := dst[:cap(dst)], start+2*(count-1)
+	for stream := range count {
 		n, ok := h.encodeStream(dst[end:], src[stream*size:min((stream+1)*size, len(src))])
 		if !ok {
 			return nil
@@ -96,17 +104,4 @@ func (h *huffman) encodeStream(dst, src []byte) (n int, ok bool) {
 	}
 	binary.LittleEndian.PutUint64(dst[n:], bits|1<<count)
 	return n + int(count>>3) + 1, seen&noCode == 0
-}
-
-// decode returns n symbols, in buf.
-func (h *huffman) decode(buf, src []byte, n uint64) ([]byte, bool) {
-	if n > uint64(cap(buf)) {
-		return nil, false
-	}
-	decode := h.decoder.Decompress1X
-	if n >= fourStreamSymbols {
-		decode = h.decoder.Decompress4X
-	}
-	out, err := decode(buf[:0:n], src)
-	return out, err == nil && uint64(len(out)) == n
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/sluice/sluice/internal/alarm"
 	"github.com/sluice/sluice/internal/keys"
 )
 
@@ -25,7 +26,7 @@ const (
 
 type sampler struct {
 	resting atomic.Bool
-	ready   chan struct{}
+	ready   alarm.Bell
 
 	mu       sync.Mutex
 	values   [][]byte
@@ -46,10 +47,7 @@ func (s *sampler) offer(value []byte) {
 	s.values, s.bytes = append(s.values, bytes.Clone(value)), before+len(value)
 	s.resting.Store(s.bytes >= sampleBytes || s.reviewed && s.bytes/BlockBytes > before/BlockBytes)
 	if s.bytes >= sampleBytes {
-		select {
-		case s.ready <- struct{}{}:
-		default:
-		}
+		s.ready.Ring()
 	}
 }
 

@@ -43,20 +43,32 @@ func splitBlock(tokens, literals, block []byte) (_, _ []byte, ok bool) {
 	return tokens, literals, true
 }
 
-// joinBlock undoes splitBlock, for a value of this length.
-func joinBlock(block, tokens, literals []byte, length int) ([]byte, bool) {
-	block = binary.AppendUvarint(block, uint64(length))
+// replay carries out the two parts of a block, and reports whether they fill out exactly.
+func replay(out, tokens, literals []byte) bool {
+	at := 0
 	for len(tokens) > 0 {
 		size, n := token(tokens)
-		if size == 0 || n > len(literals) {
-			return nil, false
+		if size == 0 || n > len(literals) || n > len(out)-at {
+			return false
 		}
-		block, tokens = appendShort(block, tokens[:size]), tokens[size:]
 		if n > 0 {
-			block, literals = append(block, literals[:n]...), literals[n:]
+			at += copy(out[at:], literals[:n])
+			tokens, literals = tokens[size:], literals[n:]
+			continue
 		}
+		n, back := int(tokens[0]>>2&7)+4, int(tokens[0]>>5)<<8|int(tokens[1])
+		if size == 3 {
+			n, back = int(tokens[0]>>2)+1, int(binary.LittleEndian.Uint16(tokens[1:]))
+		}
+		if back == 0 || back > at || n > len(out)-at {
+			return false
+		}
+		for from, end := at-back, at+n; at < end; { // a repeat may run into itself
+			at += copy(out[at:end], out[from:at])
+		}
+		tokens = tokens[size:]
 	}
-	return block, len(literals) == 0
+	return at == len(out) && len(literals) == 0
 }
 
 // appendShort is quicker than append for a few bytes.
