@@ -103,3 +103,28 @@ func TestSlowReaderCannotFill(t *testing.T) {
 		t.Errorf("a current reader's fill gave %v, %v", e, ok)
 	}
 }
+
+func TestDecodedBlocksYieldToTheCache(t *testing.T) {
+	a := arena.New(8 << 20)
+	c, d := New(a), NewDecoded(a)
+	t.Cleanup(func() { d.Clear(); c.Clear(); a.Shrink() })
+	owner, block := c.NewOwner(), bytes.Repeat([]byte{7}, 10_000)
+	for offset := range uint32(600) {
+		d.Add(owner, offset, block)
+	}
+	held, last := d.Get(owner, 0), d.Get(owner, 599)
+	defer held.Release()
+	if !bytes.Equal(last.Bytes, block) || a.Room() != a.Limit() {
+		t.Fatalf("found %d bytes, and the cache has room for %d", len(last.Bytes), a.Room())
+	}
+	last.Release()
+	for i := range 1000 {
+		c.Set(owner, []byte{byte(i), byte(i >> 8)}, make([]byte, 10_000), Block, Main)
+	}
+	if gone := d.Get(owner, 599); gone.Bytes != nil || d.Roomy() || c.Bytes(Block) < a.Limit()*3/4 {
+		t.Errorf("the cache holds only %d bytes beside the decoded blocks", c.Bytes(Block))
+	}
+	if !bytes.Equal(held.Bytes, block) {
+		t.Error("a block changed while it was held")
+	}
+}

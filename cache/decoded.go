@@ -12,61 +12,88 @@ import (
 )
 
 const (
-	decodedShare = 64 // of the memory; the collector takes as much again
-	offerOdds    = 8
+	hottestShare  = 64 // of the memory; the collector takes as much again
+	maxBlockShare = 16
+	// When a block must displace another, it is wanted once in this many times. Those in
+	// steady use get in soon, and the rest seldom cost anything.
+	offerOdds = 8
 
 	// These size ristretto's frequency sketch as its manual advises.
 	countersPerBlock  = 10
 	typicalBlockBytes = 16 << 10
 )
 
-// Decoded holds decompressed blocks, to save processor time rather than I/O.
-// Blocks never change, so it does not matter that ristretto may drop or delay a Set.
-// It takes its memory only once a block is offered.
+// Decoded holds decompressed blocks, to save processor time rather than I/O. It fills
+// the memory that nothing else wants, and when there is none, keeps the hottest few in
+// ristretto. Blocks never change, so it does not matter that a Set may be dropped or delayed.
 type Decoded struct {
-	arena  *arena.Arena
-	mu     sync.Mutex
-	blocks atomic.Pointer[ristretto.Cache[uint64, []byte]]
+	arena *arena.Arena
+	loans loans
+
+	starting sync.Mutex
+	hottest  atomic.Pointer[ristretto.Cache[uint64, []byte]] // nil, which misses, until it is needed
 }
 
 // NewDecoded returns an empty cache.
-func NewDecoded(a *arena.Arena) *Decoded { return &Decoded{arena: a} }
-
-// Get returns a block, which the caller must not change, or nil.
-func (d *Decoded) Get(owner Owner, offset uint32) []byte {
-	block, _ := d.blocks.Load().Get(uint64(owner)<<32 | uint64(offset)) // a nil cache misses
-	return block
+func NewDecoded(a *arena.Arena) *Decoded {
+	d := &Decoded{arena: a, loans: loans{arena: a}}
+	a.OnRecall(d.loans.recall)
+	return d
 }
 
-// Offer copies a block into the cache now and then, so that blocks in steady use
-// get there soon, while the rest seldom cost an allocation.
-func (d *Decoded) Offer(owner Owner, offset uint32, block []byte) {
-	if rand.Uint32()%offerOdds == 0 && int64(len(block)) < d.limit() {
-		d.started().Set(uint64(owner)<<32|uint64(offset), bytes.Clone(block), int64(len(block)))
+func decodedKey(owner Owner, offset uint32) uint64 { return uint64(owner)<<32 | uint64(offset) }
+
+// Get returns a block, or none.
+func (d *Decoded) Get(owner Owner, offset uint32) Shared {
+	s := d.loans.get(decodedKey(owner, offset))
+	if s.Bytes == nil {
+		s.Bytes, _ = d.hottest.Load().Get(decodedKey(owner, offset))
+	}
+	return s
+}
+
+// Roomy reports whether there is memory to spare for blocks.
+func (d *Decoded) Roomy() bool { return d.loans.any() || d.arena.CanLend(d.arena.ChunkBytes()) }
+
+// Wants reports whether to Add a block that has been used again. Unless it is
+// costly to decode, it is worth only memory that is spare.
+func (d *Decoded) Wants(costly bool) bool {
+	return d.arena.CanLend(d.arena.ChunkBytes()) || (costly || d.loans.any()) && rand.Uint32()%offerOdds == 0
+}
+
+// MaxBlockBytes bounds what Add takes.
+func (d *Decoded) MaxBlockBytes() int { return int(min(d.arena.Limit()/maxBlockShare, 1<<30)) }
+
+// Add stores a copy of a block. It may decline.
+func (d *Decoded) Add(owner Owner, offset uint32, block []byte) {
+	if key := decodedKey(owner, offset); !d.loans.add(key, block) && int64(len(block)) < d.hottestBytes() {
+		d.start().Set(key, bytes.Clone(block), int64(len(block)))
 	}
 }
 
-func (d *Decoded) limit() int64 { return d.arena.Limit() / decodedShare }
+func (d *Decoded) hottestBytes() int64 { return d.arena.Limit() / hottestShare }
 
-func (d *Decoded) started() *ristretto.Cache[uint64, []byte] {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.blocks.Load() == nil {
+func (d *Decoded) start() *ristretto.Cache[uint64, []byte] {
+	d.starting.Lock()
+	defer d.starting.Unlock()
+	if d.hottest.Load() == nil {
 		blocks, _ := ristretto.NewCache(&ristretto.Config[uint64, []byte]{ // it refuses only sizes of 0
-			NumCounters: countersPerBlock * (d.limit()/typicalBlockBytes + 1),
-			MaxCost:     d.limit(),
+			NumCounters: countersPerBlock * (d.hottestBytes()/typicalBlockBytes + 1),
+			MaxCost:     d.hottestBytes(),
 			BufferItems: 64,
 		})
-		d.arena.Reserve(2 * d.limit())
-		d.blocks.Store(blocks)
+		d.arena.Reserve(2 * d.hottestBytes())
+		d.hottest.Store(blocks)
 	}
-	return d.blocks.Load()
+	return d.hottest.Load()
 }
 
 // Clear frees the memory and stops the goroutines. Nothing may be using the cache meanwhile.
 func (d *Decoded) Clear() {
-	if blocks := d.blocks.Swap(nil); blocks != nil {
+	for d.loans.recall() {
+	}
+	if blocks := d.hottest.Swap(nil); blocks != nil {
 		blocks.Close()
-		d.arena.Reserve(-2 * d.limit())
+		d.arena.Reserve(-2 * d.hottestBytes())
 	}
 }

@@ -9,6 +9,5 @@
 //     Main; the rest leave a fingerprint, and go straight to Main if they return soon.
 //   - Main gives each entry one more turn for each recent use.
 //
-// Decoded, a small ristretto cache on the heap, holds the hottest compressed
-// blocks in decompressed form.
+// Decoded holds blocks in decompressed form as well, mostly in memory that is left over.
 package cache

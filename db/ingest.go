@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/background"
-	"github.com/sluice/sluice/internal/codec"
+	"github.com/sluice/sluice/internal/keys"
 )
 
 // IngestOptions configure Ingest.
@@ -19,12 +19,9 @@ type IngestOptions struct {
 
 // Ingester takes the entries of an Ingest. It is valid only during the function given to Ingest.
 type Ingester struct {
-	inner    *background.Ingest
-	codec    *codec.Codec
-	unsorted bool
-	payload  []byte
-	bytes    int64
-	err      error
+	inner *background.Ingest
+	bytes int64
+	err   error
 }
 
 // Ingest writes what fill puts straight to tables, in bounded memory, and then makes it
@@ -34,11 +31,11 @@ func (d *DB) Ingest(ctx context.Context, opts IngestOptions, fill func(*Ingester
 	if err := d.writable(); err != nil {
 		return err
 	}
-	inner, err := d.worker.Ingest(ctx)
+	inner, err := d.worker.Ingest(ctx, !opts.Unsorted)
 	if err != nil {
 		return err
 	}
-	in := &Ingester{inner: inner, codec: d.tree.Env.Codec, unsorted: opts.Unsorted}
+	in := &Ingester{inner: inner}
 	defer func() {
 		in.err = ErrClosed
 		inner.Close()
@@ -57,7 +54,7 @@ func (d *DB) Ingest(ctx context.Context, opts IngestOptions, fill func(*Ingester
 	return cmp.Or(err, in.err)
 }
 
-// Put adds an entry. The caller may reuse its slices on return.
+// Put adds an entry. The caller may reuse its slices on return. A failed write shows in a later call.
 func (in *Ingester) Put(key, value []byte) error { return in.PutUntil(key, value, time.Time{}) }
 
 // PutUntil adds an entry that expires, as Batch.PutUntil does.
@@ -66,11 +63,7 @@ func (in *Ingester) PutUntil(key, value []byte, deadline time.Time) error {
 		return in.err
 	}
 	in.bytes += int64(len(key) + len(value))
-	in.payload = in.codec.Pack(in.payload[:0], value, deadlineOf(deadline))
-	if in.unsorted {
-		in.err = in.inner.Add(key, in.payload)
-	} else {
-		in.err = in.inner.Append(key, in.payload)
-	}
+	var header [keys.MaxHeaderBytes]byte
+	in.err = in.inner.Add(key, keys.AppendHeader(header[:0], keys.Raw, deadlineOf(deadline)), value)
 	return in.err
 }

@@ -59,7 +59,6 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 func (s *workspace) release() {
 	if cap(s.single.writes.Data)+cap(s.packed.Data)+cap(s.payload) <= maxPooledBytes {
 		s.single.Reset()
-		s.packed.Reset()
 		workspaces.Put(s)
 	}
 }
@@ -85,7 +84,7 @@ func (w *writer) apply(ctx context.Context, b *Batch, txn *commit.Txn) error {
 		err = d.worker.CommitLarge(ctx, &b.writes, txn)
 	} else {
 		s := workspaces.Get().(*workspace)
-		err = d.writes.Commit(ctx, commit.Write{Batch: d.pack(b, s), Durable: w.durable, Txn: txn})
+		err = d.writes.Commit(ctx, commit.Write{Batch: b.writes.Packed(d.tree.Env.Codec, &s.packed, &s.payload), Durable: w.durable, Txn: txn})
 		s.release()
 	}
 	if err == nil {
@@ -93,16 +92,4 @@ func (w *writer) apply(ctx context.Context, b *Batch, txn *commit.Txn) error {
 		d.counts.commitLatency.end(start)
 	}
 	return err
-}
-
-// pack compresses b's values, on the caller's goroutine.
-func (d *DB) pack(b *Batch, s *workspace) *batch.Batch {
-	codec := d.tree.Env.Codec
-	if !codec.Packs(b.size) {
-		return &b.writes
-	}
-	for key, p := range b.writes.All() {
-		s.packed.Add(key, codec.ForMemory(p, &s.payload), nil)
-	}
-	return &s.packed
 }

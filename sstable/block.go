@@ -2,6 +2,7 @@ package sstable
 
 import (
 	"bytes"
+	"sort"
 
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
@@ -58,6 +59,11 @@ const maxKeyBytesPerBlock = 256 << 10
 type entries struct {
 	list []keys.Entry
 	keys []byte
+}
+
+// search returns the first entry at or after key.
+func (b *entries) search(key []byte) int {
+	return sort.Search(len(b.list), func(i int) bool { return bytes.Compare(b.list[i].Key, key) >= 0 })
 }
 
 func (b *entries) decode(block []byte, seqBase keys.Seq) bool {

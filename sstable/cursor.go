@@ -1,11 +1,10 @@
 package sstable
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"sort"
 
+	"github.com/sluice/sluice/cache"
 	"github.com/sluice/sluice/internal/keys"
 )
 
@@ -15,15 +14,19 @@ type Cursor struct {
 	fetcher
 	dir   keys.Direction
 	block Block
+	i, n  int // the current entry, and how many the block has
+	err   error
+
+	// The block is in flat if it is cached so, and otherwise in entries.
+	flat    cache.Shared
+	current keys.Entry
 	entries
-	i        int
-	expanded []byte
-	err      error
+	expanded, flattened []byte
 }
 
 // Reset readies c for a new scan, and keeps its memory.
 func (c *Cursor) Reset(ctx context.Context, plan Plan) {
-	c.close()
+	c.Close()
 	plan.ReadBytes = cmp.Or(plan.ReadBytes, maxReadBytes)
 	c.ctx, c.plan, c.err = ctx, plan, nil
 	c.Restart()
@@ -32,7 +35,9 @@ func (c *Cursor) Reset(ctx context.Context, plan Plan) {
 // Close ends any read in flight, and releases the buffers.
 func (c *Cursor) Close() {
 	c.close()
-	clear(c.list[:cap(c.list)])
+	c.flat.Release()
+	clear(c.list)
+	c.list = c.list[:0]
 }
 
 // Open turns c to a table. Its reads stay as large as they have grown.
@@ -52,11 +57,15 @@ func (c *Cursor) Seek(key []byte, dir keys.Direction) *keys.Entry {
 	if b, c.err = c.locate(key, dir); c.err != nil || !c.load(b, b.entries) {
 		return nil
 	}
-	c.i = sort.Search(len(c.list), func(i int) bool { return bytes.Compare(c.list[i].Key, key) >= 0 })
+	if c.flat.Bytes != nil {
+		c.i = flatBlock(c.flat.Bytes).search(key)
+	} else {
+		c.i = c.search(key)
+	}
 	if dir == keys.Forward {
 		c.i--
 	} else if len(key) == 0 {
-		c.i = len(c.list)
+		c.i = c.n
 	}
 	return c.Step()
 }
@@ -79,39 +88,59 @@ func (c *Cursor) Step() *keys.Entry {
 	} else {
 		c.i--
 	}
-	if c.i < 0 || c.i >= len(c.list) {
-		c.blocks, c.err = c.reader.following(c.ctx, c.blocks[:0], c.block.after(c.dir), c.dir, c.plan.Bounds, reach{})
-		if c.err != nil || len(c.blocks) == 0 || !c.load(c.blocks[0], 0) {
-			return nil
-		}
-		if c.i = 0; c.dir == keys.Backward {
-			c.i = len(c.list) - 1
-		}
+	if (c.i < 0 || c.i >= c.n) && !c.nextBlock() {
+		return nil
 	}
-	c.wanted--
-	return &c.list[c.i]
+	if c.wanted--; c.flat.Bytes == nil {
+		return &c.list[c.i]
+	}
+	flatBlock(c.flat.Bytes).read(c.i, &c.current)
+	return &c.current
+}
+
+func (c *Cursor) nextBlock() bool {
+	c.blocks, c.err = c.reader.following(c.ctx, c.blocks[:0], c.block.after(c.dir), c.dir, c.plan.Bounds, reach{})
+	if c.err != nil || len(c.blocks) == 0 || !c.load(c.blocks[0], 0) {
+		return false
+	}
+	if c.i = 0; c.dir == keys.Backward {
+		c.i = c.n - 1
+	}
+	return true
 }
 
 // Err implements keys.Cursor.
 func (c *Cursor) Err() error { return c.err }
 
 // Bytes returns the memory that c keeps between uses.
-func (c *Cursor) Bytes() int { return cap(c.stored) + cap(c.expanded) }
+func (c *Cursor) Bytes() int { return cap(c.stored) + cap(c.expanded) + cap(c.flattened) }
 
 // Hot reports whether readers had made the current block worth caching.
 func (c *Cursor) Hot() bool { return c.hot }
 
 // load decodes b, of whose entries the caller may pass over as many as skip.
 func (c *Cursor) load(b Block, skip int) bool {
+	r := c.reader
 	c.block = b
+	if c.flat.Release(); !c.plan.Bulk {
+		if c.flat = r.flat(b); c.flat.Bytes != nil {
+			c.countHit(b)
+			c.n = flatBlock(c.flat.Bytes).count()
+			return true
+		}
+	}
 	stored, hit, err := c.fetch(b, c.dir, skip)
+	var block []byte
 	if err == nil {
-		stored, err = c.reader.expand(b, stored, &c.expanded, hit && c.short())
+		block, err = r.expand(b, stored, &c.expanded)
 	}
-	if err == nil && !c.decode(stored, c.reader.meta.SeqBase) {
-		err = c.reader.damage(b.extent, "malformed block")
+	if err == nil && !c.decode(block, r.meta.SeqBase) {
+		err = r.damage(b.extent, "malformed block")
 	}
-	c.err = err
+	if err == nil && hit && r.env.Decoded.Wants(kindOf(stored) != keys.Raw && c.short()) {
+		r.keepFlat(b, c.list, &c.flattened)
+	}
+	c.n, c.err = len(c.list), err
 	return err == nil
 }
 

@@ -62,8 +62,7 @@ func (f *fetcher) fetch(b Block, dir keys.Direction, skip int) (stored []byte, h
 		f.ahead = nil
 		f.hold(w, blocks, dir)
 	case !f.plan.Bulk && r.cachedBlock(b, f.short(), &f.stored):
-		r.env.BlockHits.Add(1)
-		f.passed += b.size()
+		f.countHit(b)
 		return f.stored, true, nil
 	default:
 		f.dropAhead()
@@ -80,6 +79,11 @@ func (f *fetcher) fetch(b Block, dir keys.Direction, skip int) (stored []byte, h
 	f.passed += b.size()
 	stored, err = f.held.block(b)
 	return stored, false, err
+}
+
+func (f *fetcher) countHit(b Block) {
+	f.reader.env.BlockHits.Add(1)
+	f.passed += b.size()
 }
 
 // hold takes over a finished read, caches it, and looks ahead.

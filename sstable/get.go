@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/cache"
+	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/vfs"
 )
@@ -17,16 +18,24 @@ const (
 
 // Scratch is memory that a series of point reads reuses.
 type Scratch struct {
-	stored, expanded []byte
-	blocks           []Block
-	held             window
+	stored, expanded, flattened []byte
+	entries                     entries
+	blocks                      []Block
+	held                        window
+	flat                        cache.Shared
 }
 
 // Release ends the life of the last entry found.
-func (s *Scratch) Release() { s.held.release() }
+func (s *Scratch) Release() {
+	s.held.release()
+	s.flat.Release()
+}
+
+// Unpacked reports whether the last entry found came from a block that is cached with its values unpacked.
+func (s *Scratch) Unpacked() bool { return s.flat.Bytes != nil }
 
 // Bytes returns the memory that s keeps between uses.
-func (s *Scratch) Bytes() int { return cap(s.stored) + cap(s.expanded) }
+func (s *Scratch) Bytes() int { return cap(s.stored) + cap(s.expanded) + cap(s.flattened) }
 
 // Locate returns the block that would hold key, or false if the filter rules it
 // out. It does no I/O while the table's pages are cached.
@@ -60,7 +69,11 @@ func Joins(first, last, next Block) bool {
 }
 
 // Cached reports whether b can probably be had without I/O.
-func (r *Reader) Cached(b Block) bool { return r.viewCached(b.extent, false, nil) }
+func (r *Reader) Cached(b Block) bool {
+	flat := r.flat(b)
+	defer flat.Release()
+	return flat.Bytes != nil || r.viewCached(b.extent, false, nil)
+}
 
 // Hold reads the blocks from first to last into s, unless it has them, for calls of Find.
 func (r *Reader) Hold(ctx context.Context, first, last Block, s *Scratch) error {
@@ -77,17 +90,27 @@ func (r *Reader) Hold(ctx context.Context, first, last Block, s *Scratch) error 
 // Find returns key's newest version in b that is no later than seq. The entry is
 // valid until s is next used. It makes at most one read.
 func (r *Reader) Find(ctx context.Context, b Block, key []byte, seq keys.Seq, s *Scratch) (keys.Entry, bool, error) {
+	s.flat.Release()
+	if s.flat = r.flat(b); s.Unpacked() {
+		r.env.BlockHits.Add(1)
+		e, found := flatBlock(s.flat.Bytes).find(key, seq)
+		return e, found, nil
+	}
 	stored, hit, err := r.pointBlock(ctx, b, s)
 	if err != nil {
 		return keys.Entry{}, false, err
 	}
-	block, err := r.expand(b, stored, &s.expanded, hit)
+	block, err := r.expand(b, stored, &s.expanded)
 	if err != nil {
 		return keys.Entry{}, false, err
 	}
 	e, found, ok := findEntry(block, key, seq, r.meta.SeqBase)
 	if !ok {
 		return e, false, r.damage(b.extent, "malformed block")
+	}
+	compressed := kindOf(stored) != keys.Raw
+	if hit && (compressed || found && codec.Large(e.Payload)) && r.env.Decoded.Wants(compressed) && s.entries.decode(block, r.meta.SeqBase) {
+		r.keepFlat(b, s.entries.list, &s.flattened)
 	}
 	return e, found, nil
 }

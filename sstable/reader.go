@@ -132,33 +132,28 @@ func (r *Reader) unseal(b Block, sealed []byte) ([]byte, error) {
 	return stored, nil
 }
 
-// expand returns the entries of a stored block. They are in *buf, unless the
-// block is not compressed or is hot enough to share with other readers.
-func (r *Reader) expand(b Block, stored []byte, buf *[]byte, share bool) ([]byte, error) {
-	body, kind := stored[:len(stored)-1], keys.Kind(stored[len(stored)-1])
-	if kind == keys.Raw {
+// expand returns the entries of a stored block. They are in *buf if it is compressed.
+func (r *Reader) expand(b Block, stored []byte, buf *[]byte) (_ []byte, err error) {
+	body := stored[:len(stored)-1]
+	if kindOf(stored) == keys.Raw {
 		return body, nil
 	}
-	if share {
-		if block := r.env.Decoded.Get(r.owner, uint32(b.start)); block != nil {
-			return block, nil
-		}
-	}
-	block, err := r.env.Codec.Decompress((*buf)[:0], body, kind)
-	if err != nil {
+	if *buf, err = r.env.Codec.Decompress((*buf)[:0], body, kindOf(stored)); err != nil {
 		return nil, r.damage(b.extent, err.Error())
 	}
-	if *buf = block; share {
-		r.env.Decoded.Offer(r.owner, uint32(b.start), block)
-	}
-	return block, nil
+	return *buf, nil
 }
+
+func kindOf(stored []byte) keys.Kind { return keys.Kind(stored[len(stored)-1]) }
 
 func (r *Reader) damage(at extent, detail string) error {
 	return &wire.Damage{File: r.file.Name(), Offset: at.start, Detail: detail}
 }
 
 func read(ctx context.Context, file File, at extent) (*vfs.Buffer, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	buf, err := file.ReadRange(ctx, at.start, at.size())
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):

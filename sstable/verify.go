@@ -5,52 +5,14 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"io"
 	"math"
-	"syscall"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
-	"github.com/sluice/sluice/vfs"
 )
-
-// Copy writes a table's bytes to w, each only once its checksum has matched.
-// It keeps one read in flight, and uses no cache.
-func Copy(ctx context.Context, file File, meta *Meta, w io.Writer) error {
-	t := newPass(ctx, file, meta)
-	sections, err := t.summary()
-	if err != nil {
-		return err
-	}
-	emit := func(from *tape, at extent) error {
-		if _, err := from.unseal(at); err != nil {
-			return err
-		}
-		_, err := w.Write(from.held(at))
-		return err
-	}
-	for i := range sections {
-		index, err := t.index(&sections[i])
-		for b := 0; err == nil && b < index.count(); b++ {
-			err = emit(&t.data, index.block(&sections[i], position{i, b}).extent)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	for _, s := range sections {
-		for _, at := range []extent{s.index, s.filter} {
-			if err := emit(&t.pages, at); err != nil {
-				return err
-			}
-		}
-	}
-	_, err = w.Write(t.tail)
-	return err
-}
 
 // Flaw is damage to a table, and the keys that it affects.
 type Flaw struct {
@@ -162,7 +124,7 @@ func (v *verifier) block(at extent, span keys.Span) bool {
 // examine decodes a block, and says what is wrong with it, if anything.
 func (v *verifier) examine(stored []byte) string {
 	var err error
-	v.expanded, err = v.codec.Decompress(v.expanded[:0], stored[:len(stored)-1], keys.Kind(stored[len(stored)-1]))
+	v.expanded, err = v.codec.Decompress(v.expanded[:0], stored[:len(stored)-1], kindOf(stored))
 	if err != nil || !v.decode(v.expanded, v.meta.SeqBase) {
 		return "malformed block"
 	}
@@ -215,91 +177,4 @@ func (v *verifier) findBlock(data extent) (extent, error) {
 		}
 	}
 	return extent{}, v.data.damage(data.start, "block is damaged, and without an index those after it cannot be found")
-}
-
-// pass reads a whole table once, in order.
-type pass struct {
-	meta        *Meta
-	data, pages tape
-	tail        []byte // from the summary on
-}
-
-func newPass(ctx context.Context, file File, meta *Meta) *pass {
-	return &pass{
-		meta:  meta,
-		data:  tape{ctx: ctx, file: file, meta: meta, what: "block", limit: meta.IndexOffset},
-		pages: tape{ctx: ctx, file: file, meta: meta, what: "index or filter page", limit: meta.SummaryOffset},
-	}
-}
-
-func (p *pass) summary() (summary, error) {
-	tail, err := p.pages.at(extent{p.meta.SummaryOffset, p.meta.Bytes})
-	if err != nil {
-		return nil, err
-	}
-	p.tail = bytes.Clone(tail)
-	_, _, sections, err := decodeTail(p.pages.file.Name(), p.tail, p.meta)
-	return sections, err
-}
-
-func (p *pass) index(s *section) (indexPage, error) {
-	page, err := p.pages.unseal(s.index)
-	if err == nil && !indexPage(page).valid(s.data) {
-		err = p.pages.damage(s.index.start, "malformed index page")
-	}
-	return bytes.Clone(page), err
-}
-
-// tape serves ascending extents of one part of a table from full-sized reads.
-type tape struct {
-	ctx   context.Context
-	file  File
-	meta  *Meta
-	what  string // it holds, for messages
-	limit int64  // where it stops reading ahead
-
-	start int64
-	buf   []byte
-}
-
-// at returns an extent's bytes, which are valid until the next call.
-func (t *tape) at(e extent) ([]byte, error) {
-	end := t.start + int64(len(t.buf))
-	if e.start < t.start || e.start > end {
-		t.start, t.buf, end = e.start, t.buf[:0], e.start
-	}
-	if e.end > end {
-		t.start, t.buf = e.start, append(t.buf[:0], t.buf[e.start-t.start:]...)
-		ahead := min(end&^(vfs.SectorBytes-1)+vfs.MaxRequestBytes, t.limit)
-		buf, err := read(t.ctx, t.file, extent{end, max(ahead, e.end)})
-		if ahead > e.end && (errors.Is(err, wire.ErrCorrupt) || errors.Is(err, syscall.EIO)) {
-			buf, err = read(t.ctx, t.file, extent{end, e.end}) // the trouble may lie past e
-		}
-		if errors.Is(err, syscall.EIO) {
-			return nil, t.damage(e.start, "the device cannot read this "+t.what)
-		} else if err != nil {
-			return nil, err
-		}
-		t.buf = append(t.buf, buf.Bytes...)
-		buf.Release()
-	}
-	return t.held(e), nil
-}
-
-func (t *tape) held(e extent) []byte { return t.buf[e.start-t.start : e.end-t.start] }
-
-func (t *tape) unseal(e extent) ([]byte, error) {
-	sealed, err := t.at(e)
-	if err != nil {
-		return nil, err
-	}
-	body, ok := wire.Unseal(sealed, t.meta.salt(e.start))
-	if !ok {
-		return nil, t.damage(e.start, t.what+" checksum mismatch")
-	}
-	return body, nil
-}
-
-func (t *tape) damage(offset int64, detail string) error {
-	return &wire.Damage{File: t.file.Name(), Offset: offset, Detail: detail}
 }

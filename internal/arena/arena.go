@@ -25,7 +25,9 @@ type Arena struct {
 	limit      int64
 	chunkBytes int
 	used       atomic.Int64 // handed out or reserved
+	lent       atomic.Int64
 	reclaim    func() bool
+	recall     func() bool
 
 	mu    sync.Mutex
 	spare [][]byte // freed chunks, kept to save page faults
@@ -34,7 +36,8 @@ type Arena struct {
 // New returns an arena of limit bytes.
 func New(limit int64) *Arena {
 	chunk := 1 << (bits.Len64(uint64(limit/chunksPerArena)|1) - 1)
-	return &Arena{limit: limit, chunkBytes: min(max(chunk, MinChunkBytes), maxChunkBytes), reclaim: func() bool { return false }}
+	nothing := func() bool { return false }
+	return &Arena{limit: limit, chunkBytes: min(max(chunk, MinChunkBytes), maxChunkBytes), reclaim: nothing, recall: nothing}
 }
 
 // OnPressure names, before first use, the function that frees some memory or
@@ -59,14 +62,18 @@ func (a *Arena) Alloc(n int) []byte {
 
 // Borrow returns n bytes without reclaiming, for callers that hold the cache's locks.
 func (a *Arena) Borrow(n int) []byte {
-	a.used.Add(int64(n))
+	a.charge(int64(n))
+	return a.take(n)
+}
+
+func (a *Arena) take(n int) []byte {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if n == a.chunkBytes && len(a.spare) > 0 {
 		return a.popSpare()
 	}
 	a.trim()
-	if slab := max(n, hugePageBytes); n == a.chunkBytes && a.Room() >= int64(slab) && a.limit-a.Room() > 2*hugePageBytes {
+	if slab := max(n, hugePageBytes); n == a.chunkBytes && a.idle() >= int64(slab) && a.limit-a.idle() > 2*hugePageBytes {
 		a.addSlab(slab)
 		return a.popSpare()
 	}
@@ -86,6 +93,10 @@ func (a *Arena) addSlab(size int) {
 // Free takes back a whole slice from Alloc or Borrow.
 func (a *Arena) Free(b []byte) {
 	a.used.Add(-int64(cap(b)))
+	a.giveBack(b)
+}
+
+func (a *Arena) giveBack(b []byte) {
 	if cap(b) != a.chunkBytes {
 		unmapMemory(b[:cap(b)])
 		return
@@ -101,7 +112,7 @@ func (a *Arena) Reserve(n int64) {
 	if n > 0 {
 		a.makeRoom(n)
 	}
-	a.used.Add(n)
+	a.charge(n)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.trim()
@@ -123,7 +134,7 @@ func (a *Arena) makeRoom(n int64) {
 
 // trim unmaps the spare chunks that the budget has no room for. It requires a.mu.
 func (a *Arena) trim() {
-	for len(a.spare) > 0 && int64((len(a.spare)-1)*a.chunkBytes) > a.Room() {
+	for len(a.spare) > 0 && int64((len(a.spare)-1)*a.chunkBytes) > a.idle() {
 		unmapMemory(a.popSpare())
 	}
 }

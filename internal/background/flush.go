@@ -132,7 +132,7 @@ func (w *Worker) installFlush(ctx context.Context, mem *memtable.Memtable, table
 	w.FlushBytes.Add(bytes)
 	w.writes.FlushTrouble(nil)
 	w.writes.Flushed()
-	signal(w.flushedOne)
+	w.flushedOne.Ring()
 	w.tree.Volumes.RemoveLogs(ctx, &replayed)
 	return nil
 }

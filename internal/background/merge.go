@@ -49,7 +49,7 @@ func (w *Worker) runMerges(ctx context.Context) {
 		if j == nil {
 			continue
 		}
-		signal(w.changed) // another may fit beside it
+		w.changed.Ring() // another may fit beside it
 		w.upkeep.start(func(ctx context.Context) {
 			if err := w.merge(ctx, j); err != nil && ctx.Err() == nil && !w.tree.Volumes.Shortage(ctx, err) {
 				w.writes.Fail(fmt.Errorf("merging: %w", err))

@@ -36,7 +36,7 @@ func (w *Worker) apply(ctx context.Context, e tree.Edit, finished *job) error {
 	}
 	err := w.tree.Apply(ctx, e)
 	w.assess()
-	signal(w.changed)
+	w.changed.Ring()
 	return err
 }
 

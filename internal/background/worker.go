@@ -43,9 +43,9 @@ type Worker struct {
 
 	flushes, upkeep group      // upkeep is everything but flushes
 	joining         sync.Mutex // orders a user's call that joins upkeep against Close
-	changed         chan struct{}
+	changed         alarm.Bell
 	sorted          chan *memtable.Memtable
-	flushedOne      chan struct{}
+	flushedOne      alarm.Bell
 	status          atomic.Pointer[Status]
 	spare           atomic.Bool
 	reserveBytes    atomic.Int64
@@ -76,6 +76,16 @@ func (g *group) init(class ratelimit.Class) {
 
 func (g *group) start(run func(context.Context)) { g.wg.Go(func() { run(g.ctx) }) }
 
+// bind returns a context that also ends when the group does.
+func (g *group) bind(ctx context.Context) (_ context.Context, end func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(g.ctx, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
+
 func (g *group) stop() {
 	g.cancel()
 	g.wg.Wait()
@@ -86,7 +96,7 @@ func Start(t *tree.Tree, writes *commit.Pipeline, recovered *memtable.Memtable, 
 	w := &Worker{
 		tree: t, writes: writes, recovered: recovered, reads: reads, log: log,
 		sorted:  make(chan *memtable.Memtable),
-		changed: make(chan struct{}, 1), flushedOne: make(chan struct{}, 1), planning: make(chan struct{}, 1),
+		changed: alarm.NewBell(), flushedOne: alarm.NewBell(), planning: make(chan struct{}, 1),
 	}
 	w.flushes.init(ratelimit.Flush)
 	w.upkeep.init(ratelimit.Compaction)
@@ -128,15 +138,13 @@ func (w *Worker) Close() error {
 func (w *Worker) join(ctx context.Context) (_ context.Context, end func(), _ error) {
 	w.joining.Lock()
 	defer w.joining.Unlock()
-	if err := cmp.Or(w.cause(nil), w.writes.Refusal(), ctx.Err()); err != nil {
+	if err := cmp.Or(w.cause(w.upkeep.ctx.Err()), w.writes.Refusal(), ctx.Err()); err != nil {
 		return nil, nil, err
 	}
 	w.upkeep.wg.Add(1)
-	ctx, cancel := context.WithCancel(ratelimit.WithClass(ctx, ratelimit.Compaction))
-	stop := context.AfterFunc(w.upkeep.ctx, cancel)
+	ctx, unbind := w.upkeep.bind(ratelimit.WithClass(ctx, ratelimit.Compaction))
 	return ctx, func() {
-		stop()
-		cancel()
+		unbind()
 		w.upkeep.wg.Done()
 	}, nil
 }
@@ -144,7 +152,7 @@ func (w *Worker) join(ctx context.Context) (_ context.Context, end func(), _ err
 // cause returns err, or ErrClosed if it is Close that ended the work.
 func (w *Worker) cause(err error) error {
 	switch {
-	case w.upkeep.ctx.Err() == nil:
+	case err == nil || w.upkeep.ctx.Err() == nil:
 		return err
 	case errors.Is(err, commit.ErrUncertain):
 		return fmt.Errorf("%w: %w", commit.ErrUncertain, tree.ErrClosed)
@@ -169,10 +177,7 @@ func (w *Worker) Run(ctx context.Context, work func(context.Context) error) erro
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
-	if err != nil {
-		return w.cause(err)
-	}
-	return nil
+	return w.cause(err)
 }
 
 // attempt runs job until it succeeds, cannot, or ctx ends. It tells report of each failure that may pass.
@@ -192,12 +197,5 @@ func (w *Worker) attempt(ctx context.Context, job func() error, report func(erro
 		if _ = alarm.Sleep(pause, retryPause); ctx.Err() != nil {
 			return err
 		}
-	}
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

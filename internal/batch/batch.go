@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"iter"
 
+	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
 )
@@ -17,13 +18,14 @@ type Batch struct {
 	Data    []byte
 	Count   int
 	HasPuts bool
+	longest int // payload that Add has taken
 }
 
 // Add appends a write whose payload is given in two parts.
 func (b *Batch) Add(key []byte, header keys.Payload, body []byte) {
 	b.Data = wire.AppendInts(wire.AppendBytes(b.Data, key), len(header)+len(body))
 	b.Data = append(append(b.Data, header...), body...)
-	b.Count++
+	b.Count, b.longest = b.Count+1, max(b.longest, len(header)+len(body))
 	b.HasPuts = b.HasPuts || header.Kind() >= keys.Raw
 }
 
@@ -39,6 +41,18 @@ func (b *Batch) All() iter.Seq2[[]byte, keys.Payload] {
 			}
 		}
 	}
+}
+
+// Packed returns b with its values packed. If that may differ, it is built in *to, using *buf.
+func (b *Batch) Packed(c *codec.Codec, to *Batch, buf *[]byte) *Batch {
+	if !c.Packs(b.longest) {
+		return b
+	}
+	to.Reset()
+	for key, p := range b.All() {
+		to.Add(key, c.ForMemory(p, buf), nil)
+	}
+	return to
 }
 
 // Decode checks untrusted bytes, and returns the batch that they hold.

@@ -35,7 +35,7 @@ func (p *Pipeline) FlushTrouble(err error) {
 	p.flushTrouble = err
 	p.limits.troubled.Store(err != nil)
 	p.broadcast()
-	signal(p.logWork)
+	p.logWork.Ring()
 }
 
 // Durable reports that a saved manifest holds the writes up to seq.
@@ -52,7 +52,7 @@ func (p *Pipeline) Flushed() {
 	p.flushed = p.buffers[0].Last()
 	p.dropOldest()
 	p.broadcast()
-	signal(p.logWork)
+	p.logWork.Ring()
 }
 
 func (p *Pipeline) dropOldest() {

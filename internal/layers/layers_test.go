@@ -12,8 +12,8 @@ const module = "github.com/sluice/sluice/"
 // order lists every package, lowest first. One may import only those in earlier rows.
 var order = [][]string{
 	{"internal/alarm", "internal/arena", "internal/keys", "internal/wire", "internal/layers"},
-	{"ratelimit", "cache", "internal/batch", "internal/codec", "internal/rangedel"},
-	{"vfs"},
+	{"ratelimit", "cache", "internal/codec", "internal/rangedel"},
+	{"vfs", "internal/batch"},
 	{"sstable", "wal"},
 	{"internal/manifest", "internal/memtable"},
 	{"internal/volume"},

@@ -3,6 +3,8 @@ package tree
 import (
 	"context"
 	"sync"
+
+	"github.com/sluice/sluice/internal/alarm"
 )
 
 // trash holds tables that nothing reads any more, so that the reader who happened
@@ -11,7 +13,8 @@ type trash struct {
 	trashMu     sync.Mutex
 	tables      []*Table
 	trashClosed bool
-	discarded   chan struct{}
+	emptying    chan struct{} // held by EmptyTrash
+	discarded   alarm.Bell
 }
 
 // Discard gives up tables that no state holds. Their files go too, unless a manifest may name them.
@@ -25,10 +28,7 @@ func (t *Tree) Discard(tables ...*Table) {
 		return
 	}
 	t.tables = append(t.tables, tables...)
-	select {
-	case t.discarded <- struct{}{}:
-	default:
-	}
+	t.discarded.Ring()
 }
 
 // Discarded signals that there is work for EmptyTrash.
@@ -36,6 +36,11 @@ func (t *Tree) Discarded() <-chan struct{} { return t.discarded }
 
 // EmptyTrash frees the discarded tables. A file that cannot be removed is left for the next Open.
 func (t *Tree) EmptyTrash(ctx context.Context) {
+	select { // so that it does not return while another call is removing the last
+	case t.emptying <- struct{}{}:
+		defer func() { <-t.emptying }()
+	case <-ctx.Done():
+	}
 	for ctx.Err() == nil {
 		t.trashMu.Lock()
 		if len(t.tables) == 0 {

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sluice/sluice/cache"
+	"github.com/sluice/sluice/internal/alarm"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/manifest"
 	"github.com/sluice/sluice/internal/memtable"
@@ -46,7 +47,7 @@ type Tree struct {
 // nothing uses env any more.
 func New(env *sstable.Env, volumes *volume.Set, m *manifest.Manifest, release func()) *Tree {
 	t := &Tree{Env: env, Records: cache.NewRecords(env.Cache), Volumes: volumes, release: release}
-	t.turn, t.discarded = make(chan struct{}, 1), make(chan struct{}, 1)
+	t.turn, t.emptying, t.discarded = make(chan struct{}, 1), make(chan struct{}, 1), alarm.NewBell()
 	t.manifest.Store(m)
 	t.visible.Store(m.FlushedSeq)
 	var tables []*Table

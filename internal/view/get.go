@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/tree"
 	"github.com/sluice/sluice/sstable"
@@ -72,12 +73,21 @@ func (v *View) inMemory(key []byte, s *scratch) (keys.Entry, bool) {
 			return e, true
 		}
 	}
-	if e, ok := v.Tree.Records.Get(key, &s.record); ok && e.Seq <= v.Seq {
+	if e, ok := v.Tree.Records.Get(key, &s.record); ok && e.Seq <= v.Seq && !v.quickerInTable(&e) {
 		v.Counters.RecordHits.Add(1)
 		return e, true
 	}
 	v.Counters.RecordMisses.Add(1)
 	return keys.Entry{}, false
+}
+
+// quickerInTable reports whether a cached record is better read from its block, which spare memory holds unpacked.
+func (v *View) quickerInTable(e *keys.Entry) bool {
+	if !codec.Large(e.Payload) || !v.Tree.Env.Decoded.Roomy() {
+		return false
+	}
+	c, err := v.locate(noIO, e.Key, v.state.Runs)
+	return err == nil && c.table != nil && c.table.Cached(c.block)
 }
 
 // candidate is a block that may hold a key.
@@ -95,8 +105,10 @@ func (v *View) locate(ctx context.Context, key []byte, runs []tree.Run) (candida
 		if table == nil || table.Oldest() > v.Seq || v.Deletes.Covering(&keys.Entry{Key: key, Seq: table.Newest()}) != nil {
 			continue
 		}
-		if block, maybe, err := table.Locate(ctx, key, hash); maybe || err != nil {
-			return candidate{table, block, runs[i+1:]}, err
+		if block, maybe, err := table.Locate(ctx, key, hash); err != nil {
+			return candidate{}, err
+		} else if maybe {
+			return candidate{table, block, runs[i+1:]}, nil
 		}
 	}
 	return candidate{}, nil
@@ -104,13 +116,16 @@ func (v *View) locate(ctx context.Context, key []byte, runs []tree.Run) (candida
 
 func (v *View) inTables(ctx context.Context, key []byte, runs []tree.Run, s *scratch) (keys.Entry, bool, error) {
 	c, err := v.locate(ctx, key, runs)
-	if err != nil || c.table == nil {
+	if err != nil {
 		return keys.Entry{}, false, err
 	}
 	return v.inCandidate(ctx, key, c, s)
 }
 
 func (v *View) inCandidate(ctx context.Context, key []byte, c candidate, s *scratch) (keys.Entry, bool, error) {
+	if c.table == nil {
+		return keys.Entry{}, false, nil
+	}
 	e, found, err := c.table.Find(ctx, c.block, key, v.Seq, &s.table)
 	if err != nil {
 		return e, false, err
@@ -118,8 +133,10 @@ func (v *View) inCandidate(ctx context.Context, key []byte, c candidate, s *scra
 	if !found {
 		return v.inTables(ctx, key, c.older, s)
 	}
-	if v.live(&e) && len(e.Payload) <= v.Tree.Env.Cache.MaxEntryBytes() {
-		v.Tree.Records.Fill(&keys.Entry{Key: key, Seq: e.Seq, Payload: v.Tree.Env.Codec.ForMemory(e.Payload, &s.record)}, v.Seq)
+	env := v.Tree.Env
+	repacks := s.table.Unpacked() && env.Codec.Packs(len(e.Payload)) // which would take longer than finding it again
+	if v.live(&e) && len(e.Payload) <= env.Cache.MaxEntryBytes() && !repacks {
+		v.Tree.Records.Fill(&keys.Entry{Key: key, Seq: e.Seq, Payload: env.Codec.ForMemory(e.Payload, &s.record)}, v.Seq)
 	}
 	return e, true, nil
 }

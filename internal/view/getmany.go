@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/sstable"
 )
 
@@ -15,15 +16,22 @@ import (
 // bounds the buffers in use to 16 MiB.
 const maxParallelReads = 64
 
-// miss is a key that needs the device.
-type miss struct {
-	candidate
-	key   []byte
-	value *[]byte
+// noIO has ended, so a lookup under it fails where it would have to read.
+var noIO = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
+
+// lookup is one key of a GetMany.
+type lookup struct {
+	candidate // its table is nil until it is located, and if the key is in none
+	key       []byte
+	value     *[]byte
 }
 
-// GetMany looks up keys, with nil for those that do not exist. Those not in memory
-// are read in parallel, neighbours by one request.
+// GetMany looks up keys, with nil for those that do not exist. The index pages that
+// are not in memory are read in parallel, and then the blocks, neighbours by one request.
 func (v *View) GetMany(ctx context.Context, keys [][]byte) ([][]byte, error) {
 	v.fixClock() // before other goroutines share v
 	values := make([][]byte, len(keys))
@@ -31,7 +39,10 @@ func (v *View) GetMany(ctx context.Context, keys [][]byte) ([][]byte, error) {
 	if err != nil || len(misses) == 0 {
 		return values, err
 	}
-	slices.SortFunc(misses, func(a, b miss) int {
+	if misses, err = v.locateAll(ctx, misses); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(misses, func(a, b lookup) int {
 		return cmp.Or(cmp.Compare(a.table.Num, b.table.Num), bytes.Compare(a.key, b.key))
 	})
 	group, ctx := errgroup.WithContext(ctx)
@@ -50,49 +61,66 @@ func (v *View) GetMany(ctx context.Context, keys [][]byte) ([][]byte, error) {
 }
 
 // getCached fills in the values that need no I/O, and returns the rest.
-func (v *View) getCached(ctx context.Context, keys, values [][]byte) (misses []miss, _ error) {
+func (v *View) getCached(ctx context.Context, keys, values [][]byte) (misses []lookup, _ error) {
 	s := scratches.Get().(*scratch)
 	defer s.release()
 	for i, key := range keys {
+		l := lookup{key: key, value: &values[i]}
 		e, found := v.inMemory(key, s)
+		var err error
 		if !found {
-			c, err := v.locate(ctx, key, v.state.Runs)
-			if err == nil && c.table != nil {
-				if !c.table.Cached(c.block) {
-					misses = append(misses, miss{c, key, &values[i]})
-					continue
-				}
-				e, found, err = v.inCandidate(ctx, key, c, s)
+			if l.candidate, err = v.locate(noIO, key, v.state.Runs); err != nil || l.table != nil && !l.table.Cached(l.block) {
+				misses = append(misses, l)
+				continue
 			}
-			if err != nil {
-				return nil, err
-			}
+			e, found, err = v.inCandidate(ctx, key, l.candidate, s)
 		}
-		result, err := v.result(&e, found, true)
-		if err != nil {
+		if err := v.answer(l, &e, found, err); err != nil {
 			return nil, err
 		}
-		values[i] = result.Value
 	}
 	return misses, nil
 }
 
-func (v *View) getNear(ctx context.Context, near []miss) error {
+// locateAll returns the lookups whose keys some table may hold.
+func (v *View) locateAll(ctx context.Context, all []lookup) ([]lookup, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(maxParallelReads)
+	for i := range all {
+		if l := &all[i]; l.table == nil {
+			group.Go(func() (err error) {
+				if l.candidate, err = v.locate(ctx, l.key, v.state.Runs); l.table == nil {
+					err = v.answer(*l, nil, false, err)
+				}
+				return err
+			})
+		}
+	}
+	err := group.Wait()
+	return slices.DeleteFunc(all, func(l lookup) bool { return l.table == nil }), err
+}
+
+func (v *View) getNear(ctx context.Context, near []lookup) error {
 	s := scratches.Get().(*scratch)
 	defer s.release()
-	for _, m := range near {
-		if err := m.table.Hold(ctx, m.block, near[len(near)-1].block, &s.table); err != nil {
+	for _, l := range near {
+		if err := l.table.Hold(ctx, l.block, near[len(near)-1].block, &s.table); err != nil {
 			return err
 		}
-		e, found, err := v.inCandidate(ctx, m.key, m.candidate, s)
-		if err != nil {
+		e, found, err := v.inCandidate(ctx, l.key, l.candidate, s)
+		if err := v.answer(l, &e, found, err); err != nil {
 			return err
 		}
-		result, err := v.result(&e, found, true)
-		if err != nil {
-			return err
-		}
-		*m.value = result.Value
 	}
 	return nil
+}
+
+// answer stores the outcome of a search, unless that is an error.
+func (v *View) answer(l lookup, e *keys.Entry, found bool, err error) error {
+	if err != nil {
+		return err
+	}
+	result, err := v.result(e, found, true)
+	*l.value = result.Value
+	return err
 }

@@ -1,0 +1,37 @@
+package arena
+
+// unlentShare of the budget is never lent. It covers the borrower's index, and keeps
+// small changes in demand from recalling loans.
+const unlentShare = 16
+
+// OnRecall names, before first use, the function that repays some loan or reports that
+// it has none left. It is called from Alloc, Borrow and Reserve.
+func (a *Arena) OnRecall(recall func() bool) { a.recall = recall }
+
+// CanLend reports whether Lend would succeed.
+func (a *Arena) CanLend(n int) bool { return a.idle()-a.limit/unlentShare >= int64(n) }
+
+// Lend returns n bytes that nothing else wants, or nil. They still count as Room.
+func (a *Arena) Lend(n int) []byte {
+	if !a.CanLend(n) {
+		return nil
+	}
+	a.lent.Add(int64(n))
+	return a.take(n)
+}
+
+// Repay takes back a whole slice from Lend.
+func (a *Arena) Repay(b []byte) {
+	a.lent.Add(-int64(cap(b)))
+	a.giveBack(b)
+}
+
+// idle returns the bytes that are neither in use nor lent.
+func (a *Arena) idle() int64 { return a.Room() - a.lent.Load() }
+
+// charge adds n bytes to what is in use, and recalls loans to make way for them.
+func (a *Arena) charge(n int64) {
+	a.used.Add(n)
+	for n > 0 && a.lent.Load() > max(a.Room()-a.limit/unlentShare/2, 0) && a.recall() {
+	}
+}

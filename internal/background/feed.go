@@ -1,0 +1,96 @@
+package background
+
+import (
+	"runtime"
+	"sync/atomic"
+
+	"github.com/sluice/sluice/internal/batch"
+	"github.com/sluice/sluice/internal/codec"
+	"github.com/sluice/sluice/internal/keys"
+)
+
+const (
+	// A load is large enough to repay its goroutine, and all of a feed's together are a small part of the memory.
+	maxLoadBytes, loadShare = 256 << 10, 256
+	maxLoads                = 8
+	// hugeShare: a value over this part of the memory is passed on before another is copied.
+	hugeShare = 32
+)
+
+// feed gathers writes into loads, packs those on every processor, and passes them on in order.
+type feed struct {
+	codec     *codec.Codec
+	take      func(*batch.Batch) error
+	loadBytes int
+	hugeBytes int
+
+	filling *load
+	free    chan *load
+	last    chan struct{} // closed once the latest load has been passed on
+	err     atomic.Pointer[error]
+}
+
+type load struct {
+	raw, packed batch.Batch
+	payload     []byte
+}
+
+func newFeed(c *codec.Codec, memory int64, take func(*batch.Batch) error) *feed {
+	f := &feed{
+		codec: c, take: take, loadBytes: int(min(memory/loadShare, maxLoadBytes)), hugeBytes: int(memory / hugeShare),
+		filling: new(load), free: make(chan *load, maxLoads), last: make(chan struct{}),
+	}
+	close(f.last)
+	for range min(runtime.GOMAXPROCS(0)+1, maxLoads-1) {
+		f.free <- new(load)
+	}
+	return f
+}
+
+// add takes a write as batch.Add does. It may return the error of an earlier one.
+func (f *feed) add(key []byte, header keys.Payload, body []byte) error {
+	f.filling.raw.Add(key, header, body)
+	switch size := len(f.filling.raw.Data); {
+	case size > f.hugeBytes:
+		return f.flush()
+	case size >= f.loadBytes:
+		f.send()
+	}
+	return f.failure()
+}
+
+func (f *feed) send() {
+	l, previous, done := f.filling, f.last, make(chan struct{})
+	go func() {
+		defer close(done)
+		packed := l.raw.Packed(f.codec, &l.packed, &l.payload)
+		if <-previous; f.failure() == nil {
+			if err := f.take(packed); err != nil {
+				f.err.Store(&err)
+			}
+		}
+		if l.raw.Reset(); cap(l.raw.Data) > 2*f.hugeBytes {
+			l = new(load)
+		}
+		f.free <- l
+	}()
+	f.last, f.filling = done, <-f.free
+}
+
+// flush returns once every write has been passed on.
+func (f *feed) flush() error {
+	if f.filling.raw.Count > 0 {
+		f.send()
+	}
+	f.wait()
+	return f.failure()
+}
+
+func (f *feed) wait() { <-f.last }
+
+func (f *feed) failure() error {
+	if err := f.err.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
