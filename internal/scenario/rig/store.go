@@ -126,6 +126,7 @@ func (s *Store) Flush() {
 func (s *Store) CompactAll() {
 	s.T.Helper()
 	s.Must(s.Compact(s.Ctx, nil, nil))
+	time.Sleep(time.Millisecond) // the picker may be holding the old tables
 }
 
 // Settle waits until the store has been idle long enough to finish its own work.
