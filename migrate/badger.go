@@ -34,10 +34,20 @@ func readBadger(_ context.Context, dir string, opts Options) (source, error) {
 		return nil, err
 	}
 	// Badger's iterator takes a damaged block for the end of its table, so look for damage first.
-	if err := errors.Join(d.VerifyChecksum(), log.err()); err != nil {
+	if err := errors.Join(verifyBadger(d), log.err()); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return badgerStore{d, log, opts.DropUserMeta}, nil
+}
+
+// verifyBadger is VerifyChecksum, which panics on a block that is too damaged to decompress or parse.
+func verifyBadger(d *badger.DB) (err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("a table is damaged: Badger cannot decode one of its blocks to verify its checksum")
+		}
+	}()
+	return d.VerifyChecksum()
 }
 
 // badgerErrors is a badger.Logger that keeps the first error. Badger only logs

@@ -260,19 +260,21 @@ func TestWhatSluiceCannotHoldIsRefused(t *testing.T) {
 }
 
 func TestDamagedSourceIsAnError(t *testing.T) {
-	damage := func(dir, pattern string) string {
+	damage := func(dir, pattern string, thirds int) string {
 		files, err := filepath.Glob(filepath.Join(dir, pattern))
 		must(t, err)
 		b, err := os.ReadFile(files[0])
 		must(t, err)
-		b[len(b)/3] ^= 0xff
+		b[len(b)*thirds/3] ^= 0xff
 		must(t, os.WriteFile(files[0], b, 0o600))
 		return dir
 	}
-	wantRefusal(t, FromPebble, damage(makePebble(t, sample()), "*.sst"), newPath(t), "checksum")
+	wantRefusal(t, FromPebble, damage(makePebble(t, sample()), "*.sst", 1), newPath(t), "checksum")
+	// A block's first byte is its length, without which it does not decompress.
+	wantRefusal(t, FromBadger, damage(makeBadger(t, badgerOptions(t), sample()), "*.sst", 0), newPath(t), "cannot decode")
 	for _, pattern := range []string{"*.sst", "*.vlog"} {
 		t.Run(fmt.Sprint("Badger", filepath.Ext(pattern)), func(t *testing.T) {
-			wantRefusal(t, FromBadger, damage(makeBadger(t, badgerOptions(t), sample()), pattern), newPath(t), "checksum")
+			wantRefusal(t, FromBadger, damage(makeBadger(t, badgerOptions(t), sample()), pattern, 1), newPath(t), "checksum")
 		})
 	}
 }
