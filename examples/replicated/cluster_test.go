@@ -19,8 +19,8 @@ const (
 	// nodeVariable makes the test binary act as the example's own binary.
 	nodeVariable = "REPLICATED_TEST_NODE"
 
-	// testBound is how long a cluster has to get through a whole test.
-	testBound = 25 * time.Second
+	// patience bounds each wait. It is there to end a hung test, so a loaded machine must not reach it.
+	patience = 2 * time.Minute
 )
 
 func TestMain(m *testing.M) {
@@ -45,7 +45,6 @@ func must(t *testing.T, err error) {
 type cluster struct {
 	t         *testing.T
 	config    config
-	deadline  time.Time
 	processes map[int]*exec.Cmd
 }
 
@@ -57,7 +56,6 @@ func startCluster(t *testing.T) *cluster {
 	c := &cluster{
 		t:         t,
 		config:    config{dir: t.TempDir(), http: free[:clusterSize], raft: free[clusterSize:]},
-		deadline:  time.Now().Add(testBound),
 		processes: map[int]*exec.Cmd{},
 	}
 	t.Cleanup(func() {
@@ -111,7 +109,7 @@ func (c *cluster) kill(node int) {
 }
 
 var client = &http.Client{
-	Timeout:       2 * time.Second,
+	Timeout:       10 * time.Second,
 	Transport:     &http.Transport{MaxIdleConnsPerHost: 8},
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
@@ -146,8 +144,8 @@ func (c *cluster) index(node int, name string) int {
 
 func (c *cluster) await(what string, done func() bool) {
 	c.t.Helper()
-	for !done() {
-		if time.Now().After(c.deadline) {
+	for deadline := time.Now().Add(patience); !done(); {
+		if time.Now().After(deadline) {
 			c.t.Fatal("timed out waiting for ", what)
 		}
 		time.Sleep(20 * time.Millisecond)

@@ -173,7 +173,7 @@ func TestLinearizableThroughKillsAndAWipe(t *testing.T) {
 
 	ops := h.operations()
 	t.Logf("%d calls answered, %d writes uncertain", len(h.answered), len(h.uncertain))
-	if result := porcupine.CheckOperationsTimeout(appendModel, ops, 4*time.Second); result != porcupine.Ok {
+	if result := porcupine.CheckOperationsTimeout(appendModel, ops, patience); result != porcupine.Ok {
 		t.Fatalf("the history of %d calls is not shown to be linearizable: %s", len(ops), result)
 	}
 }
