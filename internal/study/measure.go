@@ -93,7 +93,6 @@ func (l *lab) open(ctx context.Context, name string, c config) (err error) {
 		return err
 	}
 	l.store.driver.Progress = func(p ycsb.Progress) { l.progress(p.Fraction) }
-	l.results.DirectIO = l.store.db.Stats().Volumes[0].DirectIO
 	return nil
 }
 
@@ -104,5 +103,6 @@ func (l *lab) measure(ctx context.Context, r *Run, w ycsb.Workload) error {
 		return err
 	}
 	r.Phases, l.results.Elapsed = append(r.Phases, phase), time.Since(l.results.Started)
+	l.results.DirectIO = l.store.db.Stats().Volumes[0].DirectIO // not known until a file has been opened
 	return l.save(l.results)
 }

@@ -100,6 +100,18 @@ func TestInterruptionKeepsWhatFinished(t *testing.T) {
 	wantNoFiles(t, s.Dir)
 }
 
+func TestBufferedIOIsReported(t *testing.T) {
+	s := tiny(t, Volumes)
+	s.Buffered = true
+	r, err := Measure(t.Context(), s, func(Progress) {}, func(*Results) error { return nil })
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(r.lead(), "not direct") {
+		t.Errorf("got %q", r.lead())
+	}
+}
+
 func TestTooLittleSpaceFailsAtOnce(t *testing.T) {
 	s := tiny(t, Limiter)
 	s.Records = 1 << 45

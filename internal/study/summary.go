@@ -53,6 +53,9 @@ func (r *Results) tables() []report.Table {
 
 func (r *Results) lead() string {
 	lead := fmt.Sprintf("Measured with %s records on %s.", humanize.Comma(r.Settings.Records), r.Settings.volume())
+	if !r.DirectIO {
+		lead += " I/O was not direct: the page cache adds memory, and a read that it serves still takes the limiter's tokens."
+	}
 	if len(r.Findings) == 0 {
 		lead += " The study did not finish, so figures are missing and it has no findings."
 	}
