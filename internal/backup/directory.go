@@ -31,15 +31,18 @@ func (im Image) Backup(ctx context.Context, fsys vfs.FS, dir string) (info Info,
 		return info, err
 	}
 	needed := map[string]bool{}
+	var missing []file
 	for _, f := range filesOf(c.manifest) {
 		name := c.nameOf(f)
 		lacking := present[name] != f.bytes+wire.ChecksumBytes
 		if needed[name] = true; lacking {
-			if err := im.savePiece(ctx, c, f, fsys, filepath.Join(dir, name)); err != nil {
-				return info, err
-			}
+			missing = append(missing, f)
 		}
 		info.add(f, lacking)
+	}
+	err = forEach(missing, parallelFiles, func(f file) error { return im.savePiece(ctx, c, f, fsys, filepath.Join(dir, c.nameOf(f))) })
+	if err != nil {
+		return Info{}, err
 	}
 	if err := fsys.SyncDir(ctx, dir); err != nil {
 		return info, err
@@ -107,7 +110,7 @@ func Restore(ctx context.Context, fsys vfs.FS, backupDir, dir string) error {
 	} else if err != nil {
 		return err
 	}
-	return c.restore(ctx, fsys, dir, func(f file, w io.Writer) error {
+	return c.restore(ctx, fsys, dir, parallelFiles, func(f file, w io.Writer) error {
 		path := filepath.Join(backupDir, c.nameOf(f))
 		err := readFile(ctx, fsys, path, func(r io.Reader) error { return c.readPiece(path, f, r, w) })
 		if errors.Is(err, fs.ErrNotExist) {
@@ -117,14 +120,11 @@ func Restore(ctx context.Context, fsys vfs.FS, backupDir, dir string) error {
 	})
 }
 
-// restore builds c's store from the files that fetch writes.
-func (c catalog) restore(ctx context.Context, fsys vfs.FS, dir string, fetch func(file, io.Writer) error) error {
+// restore builds c's store from the files that fetch writes, so many at once.
+func (c catalog) restore(ctx context.Context, fsys vfs.FS, dir string, parallel int, fetch func(file, io.Writer) error) error {
 	return BuildStore(ctx, fsys, dir, func() (*manifest.Manifest, error) {
-		for _, f := range filesOf(c.manifest) {
-			if err := WriteFile(ctx, fsys, filepath.Join(dir, f.name), f.bytes, func(w io.Writer) error { return fetch(f, w) }); err != nil {
-				return nil, err
-			}
-		}
-		return c.manifest, nil
+		return c.manifest, forEach(filesOf(c.manifest), parallel, func(f file) error {
+			return WriteFile(ctx, fsys, filepath.Join(dir, f.name), f.bytes, func(w io.Writer) error { return fetch(f, w) })
+		})
 	})
 }

@@ -5,8 +5,28 @@ import (
 	"errors"
 	"io"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sluice/sluice/vfs"
 )
+
+// parallelFiles hides the waits to create, read and sync one file behind the others.
+const parallelFiles = 4
+
+// forEach starts no more files once one has failed.
+func forEach(files []file, parallel int, do func(file) error) error {
+	group, failed := errgroup.WithContext(context.Background())
+	group.SetLimit(parallel)
+	for _, f := range files {
+		group.Go(func() error {
+			if failed.Err() != nil {
+				return nil
+			}
+			return do(f)
+		})
+	}
+	return group.Wait()
+}
 
 // WriteFile makes a new file of about sizeHint bytes, and syncs what fill wrote to it.
 func WriteFile(ctx context.Context, fsys vfs.FS, path string, sizeHint int64, fill func(io.Writer) error) (err error) {

@@ -61,5 +61,5 @@ func RestoreStream(ctx context.Context, fsys vfs.FS, r io.Reader, dir string) er
 	if c.manifest == nil {
 		return damaged(streamName, "it has no manifest")
 	}
-	return c.restore(ctx, fsys, dir, func(f file, w io.Writer) error { return c.readPiece(f.name+" in the "+streamName, f, r, w) })
+	return c.restore(ctx, fsys, dir, 1, func(f file, w io.Writer) error { return c.readPiece(f.name+" in the "+streamName, f, r, w) })
 }
