@@ -10,8 +10,11 @@ import (
 	"github.com/sluice/sluice/sstable"
 )
 
-// maxPooledBytes keeps a buffer that held one huge value from being kept.
-const maxPooledBytes = 1 << 20
+// worthPooling keeps the buffers that held one huge value from being kept.
+func (v *View) worthPooling(bytes int) bool {
+	const always, memoryShare = 1 << 20, 32
+	return bytes <= always || int64(bytes) <= v.Tree.Env.Arena.Limit()/memoryShare
+}
 
 type scratch struct {
 	table  sstable.Scratch
@@ -20,8 +23,8 @@ type scratch struct {
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-func (s *scratch) release() {
-	if s.table.Release(); cap(s.record)+s.table.Bytes() <= maxPooledBytes {
+func (v *View) recycle(s *scratch) {
+	if s.table.Release(); v.worthPooling(cap(s.record) + s.table.Bytes()) {
 		scratches.Put(s)
 	}
 }
@@ -36,7 +39,7 @@ type Found struct {
 // Get looks up one key.
 func (v *View) Get(ctx context.Context, key []byte, withValue bool) (Found, error) {
 	s := scratches.Get().(*scratch)
-	defer s.release()
+	defer v.recycle(s)
 	e, found := v.inMemory(key, s)
 	if !found {
 		var err error

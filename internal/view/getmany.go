@@ -63,7 +63,7 @@ func (v *View) GetMany(ctx context.Context, keys [][]byte) ([][]byte, error) {
 // getCached fills in the values that need no I/O, and returns the rest.
 func (v *View) getCached(ctx context.Context, keys, values [][]byte) (misses []lookup, _ error) {
 	s := scratches.Get().(*scratch)
-	defer s.release()
+	defer v.recycle(s)
 	for i, key := range keys {
 		l := lookup{key: key, value: &values[i]}
 		e, found := v.inMemory(key, s)
@@ -102,7 +102,7 @@ func (v *View) locateAll(ctx context.Context, all []lookup) ([]lookup, error) {
 
 func (v *View) getNear(ctx context.Context, near []lookup) error {
 	s := scratches.Get().(*scratch)
-	defer s.release()
+	defer v.recycle(s)
 	for _, l := range near {
 		if err := l.table.Hold(ctx, l.block, near[len(near)-1].block, &s.table); err != nil {
 			return err

@@ -58,7 +58,7 @@ func (s *Source) Iterate(ctx context.Context, bounds keys.Span, limit int) (*Ite
 
 // Close ends the iterator, and lets another scan reuse its memory.
 func (it *Iterator) Close() {
-	if kept := it.Abandon(); kept+cap(it.value)+cap(it.copied) <= maxPooledBytes {
+	if v := it.view; v.worthPooling(it.Abandon() + cap(it.value) + cap(it.copied)) {
 		iterators.Put(it)
 	}
 }
