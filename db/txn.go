@@ -45,7 +45,7 @@ func (w *writer) Update(ctx context.Context, fn func(*Txn) error) error {
 	d.tree.ReleaseSnapshot(begun.Snapshot) // so that merges need not wait for the commit
 
 	s := workspaces.Get().(*workspace)
-	defer s.release()
+	defer w.recycle(s)
 	for e := range own.Writes() {
 		s.single.add(e.Key, e.Payload.Kind(), 0, e.Payload.Body(), nil)
 	}

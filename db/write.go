@@ -46,18 +46,14 @@ func (w *writer) Apply(ctx context.Context, b *Batch) error { return w.apply(ctx
 
 // workspace is the memory that one write reuses.
 type workspace struct {
-	single  Batch
-	packed  batch.Batch
-	payload []byte
+	single Batch
+	packer batch.Packer
 }
-
-// maxPooledBytes keeps the memory of one huge write from being kept.
-const maxPooledBytes = 4 << 20
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
-func (s *workspace) release() {
-	if cap(s.single.writes.Data)+cap(s.packed.Data)+cap(s.payload) <= maxPooledBytes {
+func (w *writer) recycle(s *workspace) {
+	if w.store.tree.Env.Arena.WorthPooling(cap(s.single.writes.Data) + s.packer.Bytes()) {
 		s.single.Reset()
 		workspaces.Put(s)
 	}
@@ -65,7 +61,7 @@ func (s *workspace) release() {
 
 func (w *writer) one(ctx context.Context, fill func(*Batch)) error {
 	s := workspaces.Get().(*workspace)
-	defer s.release()
+	defer w.recycle(s)
 	fill(&s.single)
 	return w.apply(ctx, &s.single, nil)
 }
@@ -84,8 +80,8 @@ func (w *writer) apply(ctx context.Context, b *Batch, txn *commit.Txn) error {
 		err = d.worker.CommitLarge(ctx, &b.writes, txn)
 	} else {
 		s := workspaces.Get().(*workspace)
-		err = d.writes.Commit(ctx, commit.Write{Batch: b.writes.Packed(d.tree.Env.Codec, &s.packed, &s.payload), Durable: w.durable, Txn: txn})
-		s.release()
+		err = d.writes.Commit(ctx, commit.Write{Batch: s.packer.Pack(&b.writes, d.tree.Env.Codec), Durable: w.durable, Txn: txn})
+		w.recycle(s)
 	}
 	if err == nil {
 		d.counts.userBytes.Add(int64(b.size))

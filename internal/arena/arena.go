@@ -50,6 +50,9 @@ func (a *Arena) ChunkBytes() int { return a.chunkBytes }
 // Limit returns the budget.
 func (a *Arena) Limit() int64 { return a.limit }
 
+// WorthPooling reports whether buffers on the heap are small enough to keep for the next call.
+func (a *Arena) WorthPooling(bytes int) bool { return int64(bytes) <= max(a.limit/32, 1<<20) }
+
 // Room returns the bytes not in use, which may be negative.
 func (a *Arena) Room() int64 { return a.limit - a.used.Load() }
 

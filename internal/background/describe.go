@@ -83,6 +83,8 @@ func (w *Worker) measureCovered(ctx context.Context) map[uint64]int64 {
 			}
 			if count++; count <= maxMeasuredFragments {
 				bytes += measure(ctx, table, f)
+			} else if count*fragmentRent >= table.Bytes {
+				break
 			}
 		}
 		if count > 0 {

@@ -31,8 +31,8 @@ type feed struct {
 }
 
 type load struct {
-	raw, packed batch.Batch
-	payload     []byte
+	raw    batch.Batch
+	packer batch.Packer
 }
 
 func newFeed(c *codec.Codec, memory int64, take func(*batch.Batch) error) *feed {
@@ -63,7 +63,7 @@ func (f *feed) send() {
 	l, previous, done := f.filling, f.last, make(chan struct{})
 	go func() {
 		defer close(done)
-		packed := l.raw.Packed(f.codec, &l.packed, &l.payload)
+		packed := l.packer.Pack(&l.raw, f.codec)
 		if <-previous; f.failure() == nil {
 			if err := f.take(packed); err != nil {
 				f.err.Store(&err)

@@ -3,15 +3,27 @@ package background
 import (
 	"context"
 	"fmt"
+	"iter"
+	"runtime"
+	"slices"
+	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/compaction"
+	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/manifest"
 	"github.com/sluice/sluice/internal/memtable"
 	"github.com/sluice/sluice/internal/rangedel"
 	"github.com/sluice/sluice/internal/tree"
 )
 
-// progressBytes is how often a flush tells the pacer how far it has come.
-const progressBytes = 64 << 10
+const (
+	// progressBytes is how often a flush tells the pacer how far it has come.
+	progressBytes = 64 << 10
+	// A flush that writers are waiting for is divided among the processors. Each part may cost one more table.
+	minPartBytes, maxParts = 1 << 20, 4
+)
 
 // runSorts passes on the sealed memtables, in order, once they are sorted.
 func (w *Worker) runSorts(ctx context.Context) {
@@ -76,36 +88,53 @@ func (w *Worker) flush(ctx context.Context, mem *memtable.Memtable) ([]*tree.Tab
 	}
 	defer w.tree.Drop(version)
 	moments := w.tree.Moments(mem.Last())
-	out, sieve := w.newOutput(ctx, version, version.Runs, mem.Bytes(), nil), newSieve(moments, false)
-	out.cleanTo = moments[0].Seq
-
-	records, deletes := w.tree.Records, rangedel.Stack{mem.Deletes()}
-	records.Advance(mem.Last())
+	w.tree.Records.Advance(mem.Last())
 	if !mem.Deletes().Empty() {
-		records.Forget(func(key []byte) bool { return mem.Deletes().Find(key) != nil })
+		w.tree.Records.Forget(func(key []byte) bool { return mem.Deletes().Find(key) != nil })
 	}
 
-	var passed, reported int64
-	for e := range mem.All() {
-		verdict := sieve.Judge(e)
-		if verdict.Newest && deletes.Covering(e) == nil {
-			records.Update(e)
-		}
-		if err = out.add(e, verdict, false); err != nil {
-			break
-		}
-		if passed += memtable.EntryCost(e); passed-reported >= progressBytes && passed < mem.Bytes() {
-			w.writes.Progress(passed - reported)
-			reported = passed
-		}
+	parts := 1
+	if w.writes.Awaited(mem) {
+		parts = max(min(int(mem.Bytes()/minPartBytes), runtime.GOMAXPROCS(0), maxParts), 1)
 	}
-	tables, err := out.finish(err)
-	if err != nil {
-		w.writes.Progress(-reported)
+	var group errgroup.Group
+	var reported atomic.Int64
+	tables := make([][]*tree.Table, parts)
+	for i := range parts {
+		group.Go(func() (err error) {
+			out := w.newOutput(ctx, version, version.Runs, mem.Bytes(), nil)
+			out.cleanTo = moments[0].Seq
+			tables[i], err = out.finish(w.flushPart(mem, mem.Part(i, parts), newSieve(moments, false), out, &reported))
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		w.tree.Discard(slices.Concat(tables...)...)
+		w.writes.Progress(-reported.Load())
 		return nil, err
 	}
-	w.writes.Progress(mem.Bytes() - reported)
-	return tables, nil
+	w.writes.Progress(mem.Bytes() - reported.Load())
+	return slices.Concat(tables...), nil
+}
+
+// flushPart passes some of mem's entries to out, and counts the progress that it reports.
+func (w *Worker) flushPart(mem *memtable.Memtable, entries iter.Seq[*keys.Entry], sieve *compaction.Sieve, out *output, reported *atomic.Int64) error {
+	deletes, passed := rangedel.Stack{mem.Deletes()}, int64(0)
+	for e := range entries {
+		verdict := sieve.Judge(e)
+		if verdict.Newest && deletes.Covering(e) == nil {
+			w.tree.Records.Update(e)
+		}
+		if err := out.add(e, verdict, false); err != nil {
+			return err
+		}
+		if passed += memtable.EntryCost(e); passed >= progressBytes && reported.Load()+passed < mem.Bytes() {
+			reported.Add(passed)
+			w.writes.Progress(passed)
+			passed = 0
+		}
+	}
+	return nil
 }
 
 func (w *Worker) installFlush(ctx context.Context, mem *memtable.Memtable, tables []*tree.Table) error {

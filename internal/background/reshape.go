@@ -63,31 +63,24 @@ func (w *Worker) dropDeleted(m *manifest.Manifest) (changed bool) {
 		return false
 	}
 	oldest := w.tree.OldestSnapshot()
-	needed := map[string]bool{} // by Start
 	for level, tables := range m.Levels {
-		m.Levels[level] = slices.DeleteFunc(tables, func(t *manifest.Table) bool {
-			if covers(m.Deletes, t, oldest) && !w.merging(level, t) {
-				changed = true
-				return true
-			}
-			for f := range m.Deletes.Overlapping(t.Span) {
-				if hides(f, t) {
-					needed[string(f.Start)] = true
-				}
-			}
-			return false
-		})
+		m.Levels[level] = slices.DeleteFunc(tables, func(t *manifest.Table) bool { return covers(m.Deletes, t, oldest) && !w.merging(level, t) })
+		changed = changed || len(m.Levels[level]) < len(tables)
 	}
-	var kept rangedel.Set
 	for f := range m.Deletes.All() {
-		if needed[string(f.Start)] {
-			kept = kept.With(f)
-		} else {
-			changed = true
+		if !needed(f, m.Levels) {
+			m.Deletes, changed = m.Deletes.Without(f.Span), true
 		}
 	}
-	m.Deletes = kept
 	return changed
+}
+
+// needed reports whether f may still delete something in a table.
+func needed(f rangedel.Fragment, levels [][]*manifest.Table) bool {
+	return slices.ContainsFunc(levels, func(level []*manifest.Table) bool {
+		from, to := compaction.Overlapping(level, spanOf, f.Span)
+		return slices.ContainsFunc(level[from:to], func(t *manifest.Table) bool { return hides(f, t) })
+	})
 }
 
 // hides reports whether t may hold a version that f, which overlaps it, deletes.

@@ -8,7 +8,6 @@ import (
 	"bytes"
 	"iter"
 
-	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
 )
@@ -41,18 +40,6 @@ func (b *Batch) All() iter.Seq2[[]byte, keys.Payload] {
 			}
 		}
 	}
-}
-
-// Packed returns b with its values packed. If that may differ, it is built in *to, using *buf.
-func (b *Batch) Packed(c *codec.Codec, to *Batch, buf *[]byte) *Batch {
-	if !c.Packs(b.longest) {
-		return b
-	}
-	to.Reset()
-	for key, p := range b.All() {
-		to.Add(key, c.ForMemory(p, buf), nil)
-	}
-	return to
 }
 
 // Decode checks untrusted bytes, and returns the batch that they hold.

@@ -54,6 +54,35 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
+// patchwork returns runs of noise, of few letters and of repeats.
+func patchwork(r *rand.Rand, n int) (b []byte) {
+	for len(b) < n {
+		if size := 1 + r.IntN(1<<r.IntN(17)); len(b) > 0 && r.IntN(3) == 0 {
+			for back := 1 + r.IntN(len(b)); size > 0; size-- {
+				b = append(b, b[len(b)-back])
+			}
+		} else {
+			b = append(b, letters(r, size, 1<<r.IntN(9))...)
+		}
+	}
+	return b[:n]
+}
+
+func FuzzRoundTrip(f *testing.F) {
+	r := rand.New(rand.NewPCG(1, 1))
+	c := trained(f, keys.ZSTD, func() []byte { return patchwork(r, 1000) })
+	for seed := range uint64(300) {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, seed uint64) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		value := patchwork(r, r.IntN(1<<(10+r.IntN(10))))
+		if got, err := c.Unpack(nil, c.Pack(nil, value, 0)); err != nil || !bytes.Equal(got, value) {
+			t.Fatalf("%d bytes came back as %d: %v", len(value), len(got), err)
+		}
+	})
+}
+
 func TestReviewFitsTheValues(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	shared := letters(r, 900, 64)

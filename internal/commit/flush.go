@@ -24,6 +24,13 @@ func (p *Pipeline) TakeSealed() *memtable.Memtable {
 	return nil
 }
 
+// Awaited reports whether writers or a Sync are held up by the flush of mem, or soon will be.
+func (p *Pipeline) Awaited(mem *memtable.Memtable) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.wanted > p.durable && p.durable < mem.Last() || p.limits.backlog.Load() > mem.Bytes()+p.limits.memtableBytes.Load()/4
+}
+
 // Progress reports that the flusher has written this many more of the memtables'
 // bytes, or has lost them if it is negative. Writers are admitted as it goes.
 func (p *Pipeline) Progress(bytes int64) { p.limits.backlog.Add(-bytes) }

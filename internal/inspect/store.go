@@ -178,8 +178,10 @@ func (s *store) dirOf(id uint64) string {
 }
 
 // verify reports t's flaws, and yields its sound entries.
-func (s *store) verify(ctx context.Context, t table, yield func(*keys.Entry) bool) error {
+func (s *store) verify(ctx context.Context, t table, report func(sstable.Flaw), yield func(*keys.Entry) bool) error {
 	f := s.Volumes.TableFile(t.volume, t.num)
 	defer f.Close()
-	return sstable.Verify(ctx, f, t.meta, s.Env.Codec, func(f sstable.Flaw) { s.report(f.Damage, f.Keys, f.Lost) }, yield)
+	return sstable.Verify(ctx, f, t.meta, s.Env.Codec, report, yield)
 }
+
+func (s *store) reportFlaw(f sstable.Flaw) { s.report(f.Damage, f.Keys, f.Lost) }

@@ -40,7 +40,7 @@ func (s *store) survivors(ctx context.Context) (*survivors, error) {
 	for _, run := range disjointRuns(s.tables) {
 		live.add(func(yield func(*keys.Entry) bool) (err error) {
 			for i, more := 0, true; i < len(run) && more && err == nil; i++ {
-				err = s.verify(ctx, run[i], func(e *keys.Entry) bool { more = yield(e); return more })
+				err = s.verify(ctx, run[i], s.reportFlaw, func(e *keys.Entry) bool { more = yield(e); return more })
 			}
 			return err
 		})

@@ -21,12 +21,18 @@ func (m *Memtable) Sort() {
 
 // All yields every version, in the order of keys.Compare. Writing must have ended.
 func (m *Memtable) All() iter.Seq[*keys.Entry] {
+	m.Sort()
+	return m.Part(0, 1)
+}
+
+// Part is All for one of several equal ranges of keys. It requires Sort, and may then be called concurrently.
+func (m *Memtable) Part(part, parts int) iter.Seq[*keys.Entry] {
+	items := m.sorted[len(m.sorted)*part/parts : len(m.sorted)*(part+1)/parts]
 	return func(yield func(*keys.Entry) bool) {
-		m.Sort()
 		var e keys.Entry
-		for i, it := range m.sorted {
+		for i, it := range items {
 			if i%touchAhead == 0 {
-				m.touch(m.sorted[i:min(i+touchAhead, len(m.sorted))])
+				m.touch(items[i:min(i+touchAhead, len(items))])
 			}
 			n := m.nodes.node(it.address)
 			for v := version(m.nodes.at(n.newest().Load())); v != nil; v = m.nodes.at(v.older()) {

@@ -35,12 +35,19 @@ func (s Set) With(f Fragment) Set {
 	if f.Empty() {
 		return s
 	}
-	before, rest := cut(s.root, f.Start)
-	var after *node
-	if len(f.End) > 0 {
-		_, after = cut(rest, f.End)
-	}
+	before, after := s.around(f.Span)
 	return Set{join(join(before, leaf(f)), after)}
+}
+
+// Without returns s with nothing in span, which is not empty.
+func (s Set) Without(span keys.Span) Set { return Set{join(s.around(span))} }
+
+func (s Set) around(span keys.Span) (before, after *node) {
+	before, rest := cut(s.root, span.Start)
+	if len(span.End) > 0 {
+		_, after = cut(rest, span.End)
+	}
+	return before, after
 }
 
 // Find returns the fragment that holds key, or nil.

@@ -10,12 +10,6 @@ import (
 	"github.com/sluice/sluice/sstable"
 )
 
-// worthPooling keeps the buffers that held one huge value from being kept.
-func (v *View) worthPooling(bytes int) bool {
-	const always, memoryShare = 1 << 20, 32
-	return bytes <= always || int64(bytes) <= v.Tree.Env.Arena.Limit()/memoryShare
-}
-
 type scratch struct {
 	table  sstable.Scratch
 	record []byte
@@ -24,7 +18,7 @@ type scratch struct {
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 func (v *View) recycle(s *scratch) {
-	if s.table.Release(); v.worthPooling(cap(s.record) + s.table.Bytes()) {
+	if s.table.Release(); v.Tree.Env.Arena.WorthPooling(cap(s.record) + s.table.Bytes()) {
 		scratches.Put(s)
 	}
 }

@@ -58,7 +58,7 @@ func (s *Source) Iterate(ctx context.Context, bounds keys.Span, limit int) (*Ite
 
 // Close ends the iterator, and lets another scan reuse its memory.
 func (it *Iterator) Close() {
-	if v := it.view; v.worthPooling(it.Abandon() + cap(it.value) + cap(it.copied)) {
+	if arena := it.view.Tree.Env.Arena; arena.WorthPooling(it.Abandon() + cap(it.value) + cap(it.copied)) {
 		iterators.Put(it)
 	}
 }
