@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -42,6 +43,7 @@ type osFS struct {
 	calls         callPool
 	closer        closer
 	aio           aioQueue
+	loneReads     atomic.Int64 // in a row
 }
 
 func newOS(policy cachePolicy) *osFS {

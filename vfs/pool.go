@@ -18,6 +18,10 @@ const (
 
 	// closePatience is how long Close, which has no context, waits for the kernel.
 	closePatience = 250 * time.Millisecond
+
+	// After loneStreak reads with no other in flight, the next one simply blocks its thread.
+	// That spares a lone reader two wake-ups, which take as long as a fast disk does.
+	loneStreak = 16
 )
 
 // callPool runs blocking calls, as many at a time as its capacity.
@@ -166,12 +170,21 @@ func (p requestPool) take(ctx context.Context) (r *request, err error) {
 
 func (r *request) submit() {
 	switch f := r.file; {
-	case f.Direct() && f.fs.aio.submit(r):
+	case f.Direct() && !r.lone() && f.fs.aio.submit(r):
 	case r.write:
 		r.complete(f.write(r.p, r.off))
 	default:
 		r.complete(f.read(r.p, r.off))
 	}
+}
+
+func (r *request) lone() bool {
+	streak := &r.file.fs.loneReads
+	if r.write || len(r.pool) < cap(r.pool)-1 {
+		streak.Store(0)
+		return false
+	}
+	return streak.Add(1) > loneStreak
 }
 
 func (r *request) complete(n int, err error) {
