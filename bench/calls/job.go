@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,10 @@ import (
 	"github.com/sluice/sluice/bench/engine"
 	"github.com/sluice/sluice/bench/meter"
 )
+
+// applicationHeapBytes stands for the program around the store. With no heap at all the
+// collector runs every few calls, most often for the engine whose own heap is smallest.
+const applicationHeapBytes = 32 << 20
 
 // A Job is one engine's cells on one store.
 type Job struct {
@@ -42,6 +47,7 @@ type trial struct {
 
 // Run passes each cell to done as it ends. It leaves the store open, as the process is about to exit.
 func (j Job) Run(ctx context.Context, done func(Cell) error) error {
+	defer runtime.KeepAlive(make([]byte, applicationHeapBytes))
 	only, err := regexp.Compile(j.Only)
 	if err != nil {
 		return err
@@ -99,6 +105,9 @@ func (t *trial) measure(c call, chosen bool) error {
 		t.stopProfile = func() error { return nil }
 	}
 	t.generation++
+	if err := meter.TouchMemory(2 * smallMemoryBytes); err != nil {
+		return err
+	}
 	if err := c.time(t); err != nil {
 		return err
 	}

@@ -13,6 +13,8 @@ const (
 	rehearsalShare = 4
 	// maxWarming ends the warming of a store that has been scaled beyond its memory.
 	maxWarming = 3 * time.Second
+	// writeTimes makes a write cell long enough to include flushes and merges.
+	writeTimes = 2
 	settlePoll = 10 * time.Millisecond
 )
 
@@ -50,7 +52,7 @@ func (t *trial) timeWrites(clients int, op operation) error {
 	}
 	team := t.newClients(clients, t.cell.Name)
 	err := t.timed(func() (int, error) {
-		ops, err := repeat(team, t.CellTime, op)
+		ops, err := repeat(team, t.CellTime*writeTimes, op)
 		return ops, errors.Join(err, t.store.sync())
 	})
 	if err != nil {

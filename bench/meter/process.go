@@ -31,5 +31,19 @@ func PeakRSS() (int64, error) {
 	return kib << 10, nil
 }
 
+// TouchMemory uses and frees n bytes. A virtual machine may give free pages back to its
+// host, and the next process to touch them then pays many times the usual cost.
+func TouchMemory(n int) error {
+	memory, err := unix.Mmap(-1, 0, n, unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	if err != nil {
+		return err
+	}
+	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // only quicker
+	for i := 0; i < n; i += os.Getpagesize() {
+		memory[i] = 1
+	}
+	return unix.Munmap(memory)
+}
+
 // ResetPeakRSS makes PeakRSS start again from the present resident memory.
 func ResetPeakRSS() error { return os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) }
