@@ -8,6 +8,9 @@ import (
 	"github.com/sluice/sluice/internal/keys"
 )
 
+// listAheadBytes is how far ahead a cursor lists blocks that it expects to be in memory.
+const listAheadBytes = 32 << 10
+
 // Cursor is a keys.Cursor over one table at a time. It may yield entries beyond
 // its Plan's bounds, but reads no block that lies wholly outside them.
 type Cursor struct {
@@ -16,6 +19,9 @@ type Cursor struct {
 	block Block
 	i, n  int // the current entry, and how many the block has
 	err   error
+
+	upcoming []Block // from the index
+	taken    int     // of those
 
 	// The block is in flat if it is cached so, and otherwise in entries.
 	flat    cache.Shared
@@ -52,7 +58,7 @@ func (c *Cursor) Prepare(key []byte, dir keys.Direction) {
 
 // Seek implements keys.Cursor.
 func (c *Cursor) Seek(key []byte, dir keys.Direction) *keys.Entry {
-	c.dir = dir
+	c.dir, c.upcoming, c.taken = dir, c.upcoming[:0], 0
 	var b Block
 	if b, c.err = c.locate(key, dir); c.err != nil || !c.load(b, b.entries) {
 		return nil
@@ -99,9 +105,21 @@ func (c *Cursor) Step() *keys.Entry {
 }
 
 func (c *Cursor) nextBlock() bool {
-	c.blocks, c.err = c.reader.following(c.ctx, c.blocks[:0], c.block.after(c.dir), c.dir, c.plan.Bounds, reach{})
-	if c.err != nil || len(c.blocks) == 0 || !c.load(c.blocks[0], 0) {
+	if c.taken == len(c.upcoming) {
+		var want reach
+		if c.flat.Bytes != nil { // then asking the index costs as much as a block does
+			want = reach{bytes: listAheadBytes, maxBytes: listAheadBytes}
+		}
+		c.taken = 0
+		if c.upcoming, c.err = c.reader.following(c.ctx, c.upcoming[:0], c.block.after(c.dir), c.dir, c.plan.Bounds, want); c.err != nil || len(c.upcoming) == 0 {
+			return false
+		}
+	}
+	if c.taken++; !c.load(c.upcoming[c.taken-1], 0) {
 		return false
+	}
+	if c.flat.Bytes != nil {
+		flatBlock(c.flat.Bytes).touch()
 	}
 	if c.i = 0; c.dir == keys.Backward {
 		c.i = c.n - 1

@@ -17,6 +17,7 @@ type fetcher struct {
 	nextBytes int // the least size of the next read
 	passed    int // bytes since Restart
 	hot       bool
+	hits      int64 // not yet added to the Env's, which all readers share
 
 	held   window
 	ahead  *readAhead
@@ -42,7 +43,10 @@ func (f *fetcher) Restart() {
 func (f *fetcher) close() {
 	f.dropAhead()
 	f.held.release()
-	f.reader, f.ctx = nil, nil
+	if f.hits > 0 {
+		f.reader.env.BlockHits.Add(f.hits)
+	}
+	f.reader, f.ctx, f.hits = nil, nil, 0
 }
 
 func (f *fetcher) short() bool {
@@ -82,7 +86,7 @@ func (f *fetcher) fetch(b Block, dir keys.Direction, skip int) (stored []byte, h
 }
 
 func (f *fetcher) countHit(b Block) {
-	f.reader.env.BlockHits.Add(1)
+	f.hits++
 	f.passed += b.size()
 }
 

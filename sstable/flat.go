@@ -3,6 +3,7 @@ package sstable
 import (
 	"bytes"
 	"encoding/binary"
+	"runtime"
 	"slices"
 	"sort"
 
@@ -35,6 +36,16 @@ func (f flatBlock) read(i int, e *keys.Entry) {
 	rows := f.rows(i)
 	e.Key, e.Seq = f.key(i), binary.LittleEndian.Uint64(rows[:])
 	e.Payload = keys.Payload(f[binary.LittleEndian.Uint32(rows[12:]):binary.LittleEndian.Uint32(rows[flatRowBytes+12:])])
+}
+
+// touch loads the start of each payload, if they lie far apart, so that those cache misses overlap.
+func (f flatBlock) touch() {
+	const farBytes = 512
+	var sum byte
+	for i := 0; i < f.count() && len(f) >= f.count()*farBytes; i++ {
+		sum += f[binary.LittleEndian.Uint32(f.rows(i)[12:])]
+	}
+	runtime.KeepAlive(sum)
 }
 
 // search returns the first entry at or after key.

@@ -2,6 +2,8 @@ package tree
 
 import (
 	"container/list"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/internal/keys"
@@ -18,28 +20,36 @@ type Moment struct {
 // Snapshot is a Moment whose versions flushes and merges keep. It holds no State.
 type Snapshot struct {
 	Moment
-	element *list.Element // guarded by the tree's lock; nil once released
+	element  *list.Element
+	released atomic.Bool
+}
+
+// snapshots has a lock of its own, taken after the tree's, so that making one holds up no reader.
+type snapshots struct {
+	snapshotsMu sync.Mutex
+	open        list.List // of *Snapshot, oldest first
 }
 
 // Snapshot records the present moment.
 func (t *Tree) Snapshot() (*Snapshot, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	s := new(Snapshot)
+	t.mu.RLock()
+	defer t.mu.RUnlock()
 	if t.state == nil || t.closed.Load() {
 		return nil, ErrClosed
 	}
-	s := &Snapshot{Moment: Moment{t.visible.Load(), t.state.Deletes, time.Now().UnixNano()}}
-	s.element = t.snapshots.PushBack(s)
+	t.snapshotsMu.Lock()
+	defer t.snapshotsMu.Unlock()
+	s.Moment, s.element = Moment{t.visible.Load(), t.state.Deletes, time.Now().UnixNano()}, t.open.PushBack(s)
 	return s, nil
 }
 
 // ReleaseSnapshot may be called more than once.
 func (t *Tree) ReleaseSnapshot(s *Snapshot) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if s.element != nil {
-		t.snapshots.Remove(s.element)
-		s.element = nil
+	if !s.released.Swap(true) {
+		t.snapshotsMu.Lock()
+		defer t.snapshotsMu.Unlock()
+		t.open.Remove(s.element)
 	}
 }
 
@@ -47,7 +57,7 @@ func (t *Tree) ReleaseSnapshot(s *Snapshot) {
 func (t *Tree) AcquireFor(s *Snapshot) (*State, error) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	if t.state == nil || t.closed.Load() || s.element == nil {
+	if t.state == nil || t.closed.Load() || s.released.Load() {
 		return nil, ErrClosed
 	}
 	t.state.Ref()
@@ -64,6 +74,8 @@ func (t *Tree) AcquireFor(s *Snapshot) (*State, error) {
 func (t *Tree) Moments(last keys.Seq) []Moment {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
+	t.snapshotsMu.Lock()
+	defer t.snapshotsMu.Unlock()
 	s := t.state
 	last = max(last, s.Manifest.FlushedSeq)
 	final := Moment{Seq: min(last, t.visible.Load()), Deletes: s.Deletes[len(s.Mems):], Now: time.Now().UnixNano()}
@@ -71,7 +83,7 @@ func (t *Tree) Moments(last keys.Seq) []Moment {
 		final.Deletes = s.Deletes[i:]
 	}
 	var moments []Moment
-	for e := t.snapshots.Front(); e != nil; e = e.Next() {
+	for e := t.open.Front(); e != nil; e = e.Next() {
 		snapshot := e.Value.(*Snapshot)
 		final.Now = min(final.Now, snapshot.Now)
 		if snapshot.Seq < final.Seq {
@@ -83,9 +95,9 @@ func (t *Tree) Moments(last keys.Seq) []Moment {
 
 // OldestSnapshot returns the sequence number of the oldest snapshot, or MaxSeq if there is none.
 func (t *Tree) OldestSnapshot() keys.Seq {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	if e := t.snapshots.Front(); e != nil {
+	t.snapshotsMu.Lock()
+	defer t.snapshotsMu.Unlock()
+	if e := t.open.Front(); e != nil {
 		return e.Value.(*Snapshot).Seq
 	}
 	return keys.MaxSeq

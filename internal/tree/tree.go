@@ -6,7 +6,6 @@
 package tree
 
 import (
-	"container/list"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -30,15 +29,15 @@ type Tree struct {
 	Records *cache.Records
 	Volumes *volume.Set
 
-	mu        sync.RWMutex
-	state     *State // nil once closed
-	visible   atomic.Uint64
-	snapshots list.List // of *Snapshot, oldest first
+	mu      sync.RWMutex
+	state   *State // nil once closed
+	visible atomic.Uint64
 
 	closed  atomic.Bool
 	holds   atomic.Int64
 	release func()
 
+	snapshots
 	editor
 	trash
 }
