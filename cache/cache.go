@@ -126,8 +126,8 @@ func (c *Cache) Delete(owner Owner, key []byte) {
 	}
 }
 
-// Sweep removes the owner's entries whose keys match. It reads the whole cache.
-func (c *Cache) Sweep(owner Owner, match func(key []byte) bool) {
+// sweep removes the owner's entries whose keys match. It reads the whole cache.
+func (c *Cache) sweep(owner Owner, match func(key []byte) bool) {
 	for i := range c.shards {
 		c.shards[i].sweep(owner, match)
 	}

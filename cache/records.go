@@ -65,7 +65,7 @@ func (r *Records) Update(e *keys.Entry) {
 // Forget removes the records whose keys match.
 func (r *Records) Forget(match func(key []byte) bool) {
 	if r.occupied.Load() {
-		r.cache.Sweep(r.owner, match)
+		r.cache.sweep(r.owner, match)
 	}
 }
 

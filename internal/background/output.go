@@ -178,29 +178,6 @@ func (o *output) endTable() (err error) {
 	return nil
 }
 
-// shadows estimates how many bytes of older versions each key like these hides.
-func (o *output) shadows(probes [][]byte) int64 {
-	var bytes, known int64
-	for _, key := range probes {
-		hidden, sure, hash := int64(0), true, sstable.Hash(key)
-		for i := 0; i < len(o.below) && sure && hidden == 0; i++ {
-			if t := o.below[i].Holding(key); t != nil {
-				var maybe bool
-				if maybe, sure = t.MayHold(o.ctx, key, hash); maybe {
-					hidden = max(t.SummaryOffset/t.Entries, 1)
-				}
-			}
-		}
-		if sure {
-			bytes, known = bytes+hidden, known+1
-		}
-	}
-	if known == 0 { // the filters are paged out: assume the worst
-		return o.below[0].Bytes / o.below[0].Entries
-	}
-	return bytes / known
-}
-
 // finish returns the tables, durable. If err is not nil, or finishing fails, it discards them.
 func (o *output) finish(err error) ([]*tree.Table, error) {
 	if err == nil && o.open != nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/sluice/sluice/internal/wire"
 )
 
-// MaxBooks bounds the code books of a store, which it keeps for good.
-const MaxBooks = 32
+// maxBooks bounds the code books of a store, which it keeps for good.
+const maxBooks = 32
 
 // book is Huffman tables that many values share. It codes a value's Snappy block as
 // these varints and two coded streams:
@@ -48,7 +48,7 @@ func parseBook(kind keys.Kind, table []byte) (*book, error) {
 		parsed = append(parsed, h)
 	}
 	if len(parsed) != 3 {
-		return nil, fmt.Errorf("%w: in a code book", ErrMalformed)
+		return nil, fmt.Errorf("%w: in a code book", errMalformed)
 	}
 	return &book{kind, table, parsed[0], [2]*huffman(parsed[1:])}, nil
 }
@@ -107,8 +107,8 @@ func (b *book) decode(out, src []byte) bool {
 // One goroutine at a time may call it or Review.
 func (c *Codec) AddBook(table []byte) error {
 	books := slices.Clip(*c.books.Load())
-	if len(books) == MaxBooks {
-		return fmt.Errorf("%w: more than %d code books", ErrMalformed, MaxBooks)
+	if len(books) == maxBooks {
+		return fmt.Errorf("%w: more than %d code books", errMalformed, maxBooks)
 	}
 	b, err := parseBook(keys.FirstBook+keys.Kind(len(books)), table)
 	if err != nil {

@@ -26,8 +26,8 @@ const (
 	minSaving    = 32      // compression must save one part in this many
 )
 
-// ErrMalformed means that compressed bytes do not decode.
-var ErrMalformed = errors.New("malformed compressed data")
+// errMalformed means that compressed bytes do not decode.
+var errMalformed = errors.New("malformed compressed data")
 
 // Codec compresses for one store. It is safe for concurrent use.
 type Codec struct {
@@ -156,7 +156,7 @@ func (c *Codec) Decompress(dst, src []byte, kind keys.Kind) ([]byte, error) {
 	}
 	size, n := binary.Uvarint(src)
 	if n <= 0 || size > maxExpansion(kind, len(src)) {
-		return nil, ErrMalformed
+		return nil, errMalformed
 	}
 	end := len(dst) + int(size)
 	dst = slices.Grow(dst, int(size))
@@ -167,7 +167,7 @@ func (c *Codec) Decompress(dst, src []byte, kind keys.Kind) ([]byte, error) {
 		ok = books[i].decode(out, src[n:])
 	}
 	if !ok {
-		return nil, ErrMalformed
+		return nil, errMalformed
 	}
 	return dst[:end], nil
 }

@@ -75,7 +75,7 @@ func (c *Codec) Review() (newBook []byte) {
 				best, size = b, n
 			}
 		}
-		if fresh = learnBook(values); fresh != nil && len(books) < MaxBooks {
+		if fresh = learnBook(values); fresh != nil && len(books) < maxBooks {
 			if n := c.sizeAlone(values, fresh); best == nil || float64(n)*newBookGain < float64(size) {
 				newBook, size = fresh.table, n
 			}

@@ -94,7 +94,7 @@ func Decode(path string, data []byte) (*Manifest, error) {
 		}
 		m.Levels = append(m.Levels, level)
 	}
-	if d.Failed || !m.LevelsDisjoint() {
+	if d.Failed || !m.levelsDisjoint() {
 		return nil, &wire.Damage{File: path, Detail: "malformed manifest"}
 	}
 	return m, nil

@@ -71,8 +71,8 @@ func (m *Manifest) Clone() *Manifest {
 // Tables returns every table.
 func (m *Manifest) Tables() []*Table { return slices.Concat(m.Levels...) }
 
-// LevelsDisjoint is the invariant that each level's tables are in order and share no key.
-func (m *Manifest) LevelsDisjoint() bool {
+// levelsDisjoint is the invariant that each level's tables are in order and share no key.
+func (m *Manifest) levelsDisjoint() bool {
 	for _, level := range m.Levels {
 		for i, t := range level {
 			if len(t.Span.End) == 0 || t.Span.Empty() || i > 0 && keys.Before(t.Span.Start, level[i-1].Span.End) {

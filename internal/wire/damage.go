@@ -40,7 +40,7 @@ func CheckVersion(file string, version, known uint64) error {
 func OpenFile(file string, data []byte, magic string, knownVersion uint64) (*Decoder, error) {
 	body, ok := Unseal(data, 0)
 	d := &Decoder{Rest: body}
-	if string(d.Take(uint64(len(magic)))) != magic {
+	if string(d.take(uint64(len(magic)))) != magic {
 		return nil, &Damage{File: file, Detail: "not a Sluice file, or its header is damaged"}
 	}
 	if !ok {

@@ -91,8 +91,8 @@ func (d *Decoder) Items() iter.Seq[uint64] {
 	}
 }
 
-// Take reads n bytes without copying them.
-func (d *Decoder) Take(n uint64) []byte {
+// take reads n bytes without copying them.
+func (d *Decoder) take(n uint64) []byte {
 	if n > uint64(len(d.Rest)) {
 		d.Fail()
 		return nil
@@ -103,7 +103,7 @@ func (d *Decoder) Take(n uint64) []byte {
 }
 
 // Bytes reads a field written by AppendBytes.
-func (d *Decoder) Bytes() []byte { return d.Take(d.Uint()) }
+func (d *Decoder) Bytes() []byte { return d.take(d.Uint()) }
 
 // List reads fields written by AppendList.
 func (d *Decoder) List() (fields [][]byte) {
