@@ -12,7 +12,8 @@ const (
 	// Four cover a millisecond of latency at 1 GB/s.
 	requestsInFlight = 4
 
-	// reserveAheadBytes is how far a Writer preallocates once it passes its hint.
+	// reserveAheadBytes is the most that a Writer preallocates once it passes its hint.
+	// A smaller file only doubles, so that a guess does not take the last space from others.
 	reserveAheadBytes = 8 << 20
 )
 
@@ -101,7 +102,7 @@ func (w *Writer) reserve() {
 	}
 	w.reserved = alignUp(w.sizeHint, SectorBytes)
 	if w.reserved < w.offset {
-		w.reserved = w.offset + reserveAheadBytes
+		w.reserved = w.offset + min(w.offset, reserveAheadBytes)
 	}
 	if w.err = w.file.Allocate(w.ctx, w.reserved); !errors.Is(w.err, ErrNoSpace) {
 		return
