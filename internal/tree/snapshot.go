@@ -93,12 +93,12 @@ func (t *Tree) Moments(last keys.Seq) []Moment {
 	return append(moments, final)
 }
 
-// OldestSnapshot returns the sequence number of the oldest snapshot, or MaxSeq if there is none.
+// OldestSnapshot returns the earliest sequence number that a snapshot has, or may yet be given.
 func (t *Tree) OldestSnapshot() keys.Seq {
 	t.snapshotsMu.Lock()
 	defer t.snapshotsMu.Unlock()
 	if e := t.open.Front(); e != nil {
 		return e.Value.(*Snapshot).Seq
 	}
-	return keys.MaxSeq
+	return t.visible.Load()
 }
