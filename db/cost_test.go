@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -225,4 +226,24 @@ func TestAllocations(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestReadUnpacksFewValuesBesideItsOwn(t *testing.T) {
+	rig.Run(t, db.Options{}, func(s *rig.Store) {
+		s.Must(s.Ingest(s.Ctx, db.IngestOptions{}, func(in *db.Ingester) (err error) {
+			zeros := make([]byte, 128*rig.KiB) // a block holds scores of these
+			for n := 0; n < 300 && err == nil; n++ {
+				err = in.Put(rig.Key(n), zeros)
+			}
+			return err
+		}))
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for range 3 {
+			_, err := s.Get(s.Ctx, rig.Key(7))
+			s.Must(err)
+		}
+		runtime.ReadMemStats(&after)
+		s.Expect(after.TotalAlloc-before.TotalAlloc < 2*rig.MiB, "three Gets allocated %d bytes", after.TotalAlloc-before.TotalAlloc)
+	})
 }

@@ -12,7 +12,12 @@ import (
 	"github.com/sluice/sluice/internal/keys"
 )
 
-const flatRowBytes = 16
+const (
+	flatRowBytes = 16
+	// A block that would grow more than this holds many values that compress extremely
+	// well. A reader wants few of them, so unless the result is small it is left packed.
+	maxGrowth, smallFlatBytes = 16, 128 << 10
+)
 
 // flatBlock is a block in its quickest form, which exists only in memory: whole keys,
 // raw values, and a row for each entry. A last row says where the keys and payloads end.
@@ -95,7 +100,7 @@ func (r *Reader) flat(b Block) cache.Shared { return r.env.Decoded.Get(r.owner, 
 
 // keepFlat caches a block's entries, using *buf.
 func (r *Reader) keepFlat(b Block, list []keys.Entry, buf *[]byte) {
-	flat, ok := flatten(*buf, list, r.env.Codec, r.env.Decoded.MaxBlockBytes())
+	flat, ok := flatten(*buf, list, r.env.Codec, min(r.env.Decoded.MaxBlockBytes(), max(b.size()*maxGrowth, smallFlatBytes)))
 	if *buf = flat; ok {
 		r.env.Decoded.Add(r.owner, uint32(b.start), flat)
 	}

@@ -14,7 +14,7 @@ const (
 	maxLoadBytes, loadShare = 256 << 10, 256
 	maxLoads                = 8
 	// hugeShare: a value over this part of the memory is passed on before another is copied.
-	hugeShare = 32
+	hugeShare = 128
 )
 
 // feed gathers writes into loads, packs those on every processor, and passes them on in order.
@@ -69,7 +69,7 @@ func (f *feed) send() {
 				f.err.Store(&err)
 			}
 		}
-		if l.raw.Reset(); cap(l.raw.Data) > 2*f.hugeBytes {
+		if l.raw.Reset(); cap(l.raw.Data)+l.packer.Bytes() > max(4*f.hugeBytes, 1<<20) {
 			l = new(load)
 		}
 		f.free <- l
