@@ -7,8 +7,10 @@ FUZZ    ?= 20s
 test:
 	go test ./...
 
+# Go 1.26's race detector can crash when two processors fire the timers of one
+# synctest bubble. It finds races on one processor too.
 race:
-	go test -race -short ./...
+	go test -race -short -cpu 1 ./...
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
