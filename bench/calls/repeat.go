@@ -15,7 +15,9 @@ const (
 	maxWarming = 3 * time.Second
 	// writeTimes makes a write cell long enough to include flushes and merges.
 	writeTimes = 2
-	settlePoll = 10 * time.Millisecond
+	// deviceReadTimes makes a cell that reads from the volume span many of its refill windows.
+	deviceReadTimes = 3
+	settlePoll      = 10 * time.Millisecond
 )
 
 type counter = atomic.Int64
@@ -36,7 +38,11 @@ func reading(name, unit string, clients int, op operation) call {
 			return err
 		}
 		team := t.newClients(clients, t.cell.Name)
-		return t.timed(func() (int, error) { return repeat(team, t.CellTime, op) })
+		length := t.CellTime
+		if t.plan.large {
+			length *= deviceReadTimes
+		}
+		return t.timed(func() (int, error) { return repeat(team, length, op) })
 	}}
 }
 
