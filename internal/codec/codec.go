@@ -1,6 +1,6 @@
 // Package codec compresses values and blocks.
 //
-// A value is packed alone, once, by its writer's goroutine, and stays packed in the
+// A value is packed alone, once, as it is written, and stays packed in the
 // log, the memtable and the cache. Tables keep it so too, which makes a merge a
 // copy, unless samples show that values compress much better together: then tables
 // hold them raw, in compressed blocks.
