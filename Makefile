@@ -13,7 +13,7 @@ race:
 	go test -race -short -cpu 1 ./...
 
 lint:
-	test -z "$$(gofmt -l . | tee /dev/stderr)"
+	! gofmt -l . | grep .
 	for m in $(MODULES); do (cd $$m && go vet ./... && golangci-lint run ./...) || exit; done
 
 study:
