@@ -1,6 +1,7 @@
 package rangedel
 
 import (
+	"encoding/binary"
 	"math/rand/v2"
 	"testing"
 
@@ -33,6 +34,34 @@ func TestEverySetKeepsItsMoment(t *testing.T) {
 			}
 			if found != want || walked != want {
 				t.Fatalf("set %d, key %d: found %d, walked %d, want %d", i, k, found, walked, want)
+			}
+		}
+	}
+}
+
+func depth(n *node) int {
+	if n == nil {
+		return 0
+	}
+	return 1 + max(depth(n.left), depth(n.right))
+}
+
+func TestNoPatternMakesASetDeep(t *testing.T) {
+	const count, maxDepth = 20_000, 80 // a balanced treap of this size is near 37 deep
+	key := func(i int) []byte { return binary.BigEndian.AppendUint32(nil, uint32(i)) }
+	for name, bounds := range map[string]func(i int) (start, end int){
+		"ascending":  func(i int) (int, int) { return 2 * i, 2*i + 1 },
+		"descending": func(i int) (int, int) { return 2 * (count - i), 2*(count-i) + 1 },
+		"nested":     func(i int) (int, int) { return i, 2*count - i },
+		"sliding":    func(i int) (int, int) { return i, i + 100 },
+	} {
+		for _, set := range []Set{{}, Set{}.With(Fragment{})} {
+			for i := range count {
+				start, end := bounds(i)
+				set = set.With(Fragment{keys.Span{Start: key(start), End: key(end)}, keys.Seq(i + 1)})
+			}
+			if got := depth(set.root); got > maxDepth {
+				t.Errorf("%s: %d deep", name, got)
 			}
 		}
 	}
