@@ -50,7 +50,7 @@ type condition struct {
 	crash       fault
 	failed      bool      // a call has failed
 	mustRefuse  bool      // it was a write or sync of the log or the manifest
-	filled      bool      // the disk has been full
+	fills       int       // how often the disk has been full
 	fullUntil   time.Time // zero if it is not full now
 	closing     bool      // the store is closing, and must not count on space being freed
 	allHungTill time.Time
@@ -122,7 +122,7 @@ func (d *disk) strike(kind fault, op vfs.Op, f *vfs.Fault, random *rand.Rand) {
 	case hungVolume:
 		d.allHungTill = now.Add(while)
 	case fullDisk:
-		d.filled, d.fullUntil = true, now.Add(while)
+		d.fills, d.fullUntil = d.fills+1, now.Add(while)
 		d.SetCapacity(1 + d.Stats().UsedBytes + random.Int64N(1<<20)>>random.IntN(16))
 	}
 	if (kind == hungCall || kind == hungVolume) && now.Add(while).After(d.anyHungTill) {

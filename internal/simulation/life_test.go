@@ -86,7 +86,7 @@ func (l *life) call(name string, patience time.Duration, writes bool, run func(c
 	case err == db.ErrConflict, err == errWithdrawn, disk.failed, disk.crash != noFault,
 		ctx.Err() != nil && errors.Is(err, ctx.Err()),
 		disk.closing && errors.Is(err, db.ErrClosed),
-		disk.filled && writes && errors.Is(err, db.ErrNoSpace):
+		disk.fills > 0 && writes && errors.Is(err, db.ErrNoSpace):
 		return false
 	}
 	l.fail("%s: %v", name, err)
@@ -180,17 +180,21 @@ func (l *life) recognize(ctx context.Context) error {
 // checkHealth checks that a failed log or manifest stops writes, and that a full disk does so only for a while.
 func (l *life) checkHealth() {
 	before := l.disk.now()
-	if before.mustRefuse == before.filled || before.crash != noFault || before.failed != before.mustRefuse {
+	if before.mustRefuse == (before.fills > 0) || before.crash != noFault || before.failed != before.mustRefuse {
 		return
 	}
 	time.Sleep(max(time.Until(before.anyHungTill), time.Until(before.fullUntil), 0) + noticeWithin)
+	if l.disk.now().fills != before.fills { // the store's time to notice starts again
+		l.checkHealth()
+		return
+	}
 	err := l.store.NoSync().Put(context.Background(), []byte("probe"), nil)
 	after := l.disk.now()
 	switch {
 	case !after.anyHungTill.Equal(before.anyHungTill):
 	case before.mustRefuse && err == nil:
 		l.fail("writes go on after a failed write or sync of the log or the manifest")
-	case before.filled && err != nil && !after.failed && after.crash == noFault && after.fullUntil.IsZero():
+	case before.fills > 0 && err != nil && !after.failed && after.crash == noFault && after.fullUntil.IsZero():
 		l.fail("writes did not resume when the disk had space again: %v", err)
 	}
 }
