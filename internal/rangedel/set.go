@@ -35,36 +35,15 @@ func (s Set) With(f Fragment) Set {
 	if f.Empty() {
 		return s
 	}
-	if s.Find(f.End) != nil { // what is left of that one may belong at any depth
-		return Set{replace(s.root, leaf(f))}
-	}
-	return Set{insert(s.root, leaf(f))}
-}
-
-// insert copies the path to the subtree that fresh changes, and no more.
-func insert(n, fresh *node) *node {
-	if n == nil || n.priority < fresh.priority || n.Overlaps(fresh.Span) {
-		return replace(n, fresh)
-	}
-	c := *n
-	if bytes.Compare(fresh.Start, n.Start) < 0 {
-		c.left = insert(n.left, fresh)
-	} else {
-		c.right = insert(n.right, fresh)
-	}
-	return &c
-}
-
-func replace(n, fresh *node) *node {
-	before, after := around(n, fresh.Span)
-	return join(join(before, fresh), after)
+	before, after := s.around(f.Span)
+	return Set{join(join(before, leaf(f)), after)}
 }
 
 // Without returns s with nothing in span, which is not empty.
-func (s Set) Without(span keys.Span) Set { return Set{join(around(s.root, span))} }
+func (s Set) Without(span keys.Span) Set { return Set{join(s.around(span))} }
 
-func around(n *node, span keys.Span) (before, after *node) {
-	before, rest := cut(n, span.Start)
+func (s Set) around(span keys.Span) (before, after *node) {
+	before, rest := cut(s.root, span.Start)
 	if len(span.End) > 0 {
 		_, after = cut(rest, span.End)
 	}
@@ -133,7 +112,6 @@ func split(n *node, key []byte) (before, after *node) {
 	return &c, after
 }
 
-// join changes the edges at which a and b meet. Only new nodes lie there: split copies them.
 func join(a, b *node) *node {
 	switch {
 	case a == nil:
@@ -141,11 +119,13 @@ func join(a, b *node) *node {
 	case b == nil:
 		return a
 	case a.priority > b.priority:
-		a.right = join(a.right, b)
-		return a
+		c := *a
+		c.right = join(a.right, b)
+		return &c
 	default:
-		b.left = join(a, b.left)
-		return b
+		c := *b
+		c.left = join(a, b.left)
+		return &c
 	}
 }
 
