@@ -22,7 +22,8 @@ type Txn struct {
 
 // Update runs fn once, as a serializable transaction, and commits its writes if it
 // returns nil. It returns ErrConflict if another write has changed a key that fn read, or
-// any key, present or not, in the part of a range that it scanned; run it again then.
+// any key, present or not, in the part of a range that it scanned, or if a value that it
+// read has since expired; run it again then.
 // A transaction that writes nothing never conflicts. It costs its reads and one Apply.
 func (w *writer) Update(ctx context.Context, fn func(*Txn) error) error {
 	d := w.store
@@ -49,7 +50,7 @@ func (w *writer) Update(ctx context.Context, fn func(*Txn) error) error {
 	for e := range own.Writes() {
 		s.single.add(e.Key, e.Payload.Kind(), 0, e.Payload.Body(), nil)
 	}
-	begun.Reads = own.Reads()
+	begun.Reads, begun.Deadline = own.Reads()
 	return w.apply(ctx, &s.single, begun)
 }
 

@@ -38,6 +38,9 @@ func (m *Meta) Oldest() keys.Seq { return m.SeqBase + m.MinSeq }
 // Newest returns the last.
 func (m *Meta) Newest() keys.Seq { return m.SeqBase + m.MaxSeq }
 
+// Expiring reports whether any value has a deadline.
+func (m *Meta) Expiring() bool { return m.Deadlines[0] != 0 }
+
 // ExpiredBytes estimates how much of the table has expired at now.
 func (m *Meta) ExpiredBytes(now int64) (n int64) {
 	for _, deadline := range m.Deadlines {

@@ -1,6 +1,8 @@
 package commit
 
 import (
+	"time"
+
 	"github.com/sluice/sluice/internal/batch"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/rangedel"
@@ -59,6 +61,7 @@ func (h *history) reveal(seq keys.Seq) {
 type Txn struct {
 	Snapshot *tree.Snapshot
 	Reads    rangedel.Set // set before it commits
+	Deadline int64        // likewise: when the first value that it read expires, or 0
 	after    *record
 }
 
@@ -82,6 +85,9 @@ func (p *Pipeline) End(t *Txn) {
 	p.history.txns--
 	t.after = nil
 }
+
+// outlived reports whether a value that t read has expired, which others may have acted on.
+func (t *Txn) outlived() bool { return t.Deadline != 0 && t.Deadline <= time.Now().UnixNano() }
 
 // conflict returns a commit that t did not see and that wrote what it read, or 0.
 func (t *Txn) conflict() keys.Seq {

@@ -14,7 +14,7 @@ import (
 var (
 	// ErrUncertain marks a failed write that may still take effect.
 	ErrUncertain = errors.New("the write may or may not be applied")
-	// ErrConflict means that a transaction read something that has since been written.
+	// ErrConflict means that a transaction read something that has since been written, or has expired.
 	ErrConflict = errors.New("transaction conflicts with another write")
 )
 
@@ -73,6 +73,9 @@ func (p *Pipeline) enter(ctx context.Context, txn *Txn) error {
 	if winner := txn.conflict(); winner != 0 {
 		// A retry that could not see the winner yet would only lose again.
 		_ = p.await(ctx, func() bool { return p.tree.Visible() >= winner }, p.stuck)
+		return ErrConflict
+	}
+	if txn.outlived() {
 		return ErrConflict
 	}
 	return nil

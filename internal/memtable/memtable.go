@@ -38,8 +38,9 @@ type Memtable struct {
 	sorted     []item
 	sortMemory []byte
 
-	bytes atomic.Int64
-	refs  atomic.Int32
+	bytes    atomic.Int64
+	refs     atomic.Int32
+	expiring atomic.Bool
 
 	// Skipped counts the dead entries that readers have stepped over.
 	Skipped atomic.Int64
@@ -79,6 +80,9 @@ func (m *Memtable) Add(b *batch.Batch) keys.Seq {
 		} else {
 			at.offset += uint32(len(rest) - afterKey)
 			size += m.insert(key, at)
+			if payload.Deadline() != 0 {
+				m.expiring.Store(true)
+			}
 		}
 	}
 	m.journal.endBatch(m.last)
@@ -129,6 +133,9 @@ func (m *Memtable) Last() keys.Seq { return m.last }
 
 // Bytes returns the size of the contents; it is 0 only if there are none.
 func (m *Memtable) Bytes() int64 { return m.bytes.Load() }
+
+// Expiring reports whether any value has a deadline.
+func (m *Memtable) Expiring() bool { return m.expiring.Load() }
 
 // Ref keeps m, and the entries read from it, valid until Unref.
 func (m *Memtable) Ref() { m.refs.Add(1) }

@@ -40,7 +40,7 @@ func (t *Tree) Snapshot() (*Snapshot, error) {
 	}
 	t.snapshotsMu.Lock()
 	defer t.snapshotsMu.Unlock()
-	s.Moment, s.element = Moment{t.visible.Load(), t.state.Deletes, time.Now().UnixNano()}, t.open.PushBack(s)
+	s.Moment, s.element = t.present(), t.open.PushBack(s)
 	return s, nil
 }
 

@@ -2,6 +2,7 @@ package tree
 
 import (
 	"bytes"
+	"slices"
 	"sort"
 	"sync/atomic"
 
@@ -36,6 +37,11 @@ func (s *State) Release() {
 	}
 	s.tree.Drop(s.Version)
 	s.tree.Unhold()
+}
+
+// expiring reports whether any value has a deadline.
+func (s *State) expiring() bool {
+	return s.tablesExpire || slices.ContainsFunc(s.Mems, (*memtable.Memtable).Expiring)
 }
 
 // Tables returns the current tables, for long work that should pin no memtable.
@@ -88,7 +94,8 @@ type Version struct {
 	Bytes    int64
 	Entries  int64
 
-	refs atomic.Int32
+	tablesExpire bool
+	refs         atomic.Int32
 }
 
 // Run is tables in key order that share no key.
@@ -122,7 +129,7 @@ func (t *Tree) newVersion(m *manifest.Manifest, known []*Table) *Version {
 			table := byNum[mt.Num]
 			table.refs.Add(1)
 			table.live.Store(true)
-			v.ByNum[mt.Num] = table
+			v.ByNum[mt.Num], v.tablesExpire = table, v.tablesExpire || mt.Expiring()
 			run.Tables, run.Bytes, run.Entries = append(run.Tables, table), run.Bytes+mt.Bytes, run.Entries+mt.Entries
 		}
 		if len(run.Tables) > 0 {

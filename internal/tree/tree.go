@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/sluice/sluice/cache"
 	"github.com/sluice/sluice/internal/alarm"
@@ -58,15 +59,30 @@ func New(env *sstable.Env, volumes *volume.Set, m *manifest.Manifest, release fu
 	return t
 }
 
-// Acquire returns the current state, which the caller must release, and the last visible write.
-func (t *Tree) Acquire() (*State, keys.Seq, error) {
+// Acquire returns the current state, which the caller must release, and the present
+// moment. Its Now is 0 if nothing expires, since the clock costs a cached Get a fifth of its time.
+func (t *Tree) Acquire() (*State, Moment, error) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	if t.state == nil || t.closed.Load() {
-		return nil, 0, ErrClosed
+		return nil, Moment{}, ErrClosed
 	}
 	t.state.Ref()
-	return t.state, t.visible.Load(), nil
+	if seq := t.visible.Load(); !t.state.expiring() { // a write is in its memtable before it is visible
+		return t.state, Moment{Seq: seq, Deletes: t.state.Deletes}, nil
+	}
+	return t.state, t.present(), nil
+}
+
+// present returns the last visible write, and a time at which it was the last. With a later
+// time, a key that was renewed meanwhile would seem to have expired. It requires t.mu.
+func (t *Tree) present() Moment {
+	for {
+		seq := t.visible.Load()
+		if now := time.Now().UnixNano(); t.visible.Load() == seq {
+			return Moment{seq, t.state.Deletes, now}
+		}
+	}
 }
 
 // Visible returns the last write that readers see.

@@ -33,7 +33,6 @@ type lookup struct {
 // GetMany looks up keys, with nil for those that do not exist. The index pages that
 // are not in memory are read in parallel, and then the blocks, neighbours by one request.
 func (v *View) GetMany(ctx context.Context, keys [][]byte) ([][]byte, error) {
-	v.fixClock() // before other goroutines share v
 	values := make([][]byte, len(keys))
 	misses, err := v.getCached(ctx, keys, values)
 	if err != nil || len(misses) == 0 {

@@ -47,7 +47,6 @@ func (s *Source) Iterate(ctx context.Context, bounds keys.Span, limit int) (*Ite
 		return nil, err
 	}
 	s.Counters.Scans.Add(1)
-	v.fixClock()
 	it := iterators.Get().(*Iterator)
 	it.owned = append(append(it.owned[:0], bounds.Start...), bounds.End...)
 	it.bounds = keys.Span{Start: it.owned[:len(bounds.Start)], End: it.owned[len(bounds.Start):]}
@@ -126,7 +125,9 @@ func (it *Iterator) settle(e *keys.Entry) bool {
 	if it.unpacked = false; it.err == nil {
 		it.err = it.sources.Err()
 	}
-	it.valid = it.valid && it.err == nil
+	if it.valid = it.valid && it.err == nil; it.valid {
+		it.view.show(it.payload)
+	}
 	return it.valid
 }
 

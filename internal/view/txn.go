@@ -14,9 +14,10 @@ import (
 // Txn is a transaction's own writes, which its views see above all else, and the
 // keys that they have read from the store. It is safe for concurrent use.
 type Txn struct {
-	mu     sync.Mutex
-	writes *btree.BTreeG[keys.Entry]
-	reads  rangedel.Set // used as a set of spans
+	mu       sync.Mutex
+	writes   *btree.BTreeG[keys.Entry]
+	reads    rangedel.Set // used as a set of spans
+	deadline int64
 }
 
 // NewTxn returns a transaction that has done nothing.
@@ -36,11 +37,11 @@ func (t *Txn) Write(key []byte, p keys.Payload) keys.Payload {
 // Writes yields the last write to each key.
 func (t *Txn) Writes() iter.Seq[keys.Entry] { return t.frozen().Scan }
 
-// Reads returns the spans read.
-func (t *Txn) Reads() rangedel.Set {
+// Reads returns the spans read, and the first deadline among the values read, or 0.
+func (t *Txn) Reads() (_ rangedel.Set, deadline int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.reads
+	return t.reads, t.deadline
 }
 
 func (t *Txn) frozen() *btree.BTreeG[keys.Entry] {
@@ -66,6 +67,14 @@ func (t *Txn) read(span keys.Span) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.reads = t.reads.With(rangedel.Fragment{Span: span})
+}
+
+func (t *Txn) readUntil(deadline int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.deadline == 0 || deadline < t.deadline {
+		t.deadline = deadline
+	}
 }
 
 // txnCursor is a keys.Cursor over the writes that a transaction had made when it was created.

@@ -44,11 +44,8 @@ func (s *Source) Open(ctx context.Context) (View, error) {
 		state, err := s.Tree.AcquireFor(s.Snapshot)
 		return View{s, s.Snapshot.Moment, state}, err
 	}
-	state, seq, err := s.Tree.Acquire()
-	if err != nil {
-		return View{}, err
-	}
-	return View{s, tree.Moment{Seq: seq, Deletes: state.Deletes}, state}, nil
+	state, present, err := s.Tree.Acquire()
+	return View{s, present, state}, err
 }
 
 // Release ends the view.
@@ -60,17 +57,16 @@ func (v *View) live(e *keys.Entry) bool {
 }
 
 func (v *View) expired(p keys.Payload) bool {
-	if p.Deadline() == 0 {
-		return false
+	if v.Now == 0 && p.Deadline() != 0 { // only a cached record that has outlived its table's copy
+		return p.Expired(time.Now().UnixNano())
 	}
-	v.fixClock()
 	return p.Expired(v.Now)
 }
 
-// fixClock reads the time on first need: most stores never have one.
-func (v *View) fixClock() {
-	if v.Now == 0 {
-		v.Now = time.Now().UnixNano()
+// show notes that the user is given p.
+func (v *View) show(p keys.Payload) {
+	if v.Txn != nil && p.Deadline() != 0 {
+		v.Txn.readUntil(p.Deadline())
 	}
 }
 
