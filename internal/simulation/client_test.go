@@ -43,6 +43,8 @@ var actions = []action{
 	{"compact", 2, true, (*client).compact},
 	{"checkpoint", 1, true, (*client).checkpoint},
 	{"read", 40, false, (*client).read},
+	{"crowded read", 16, false, (*client).readCrowded},
+	{"read at the last moment", 6, false, (*client).readBeforeExpiry},
 	{"snapshot", 16, false, (*client).readSnapshot},
 	{"peek", 20, false, (*client).peek},
 	{"audit", 8, false, (*client).audit},
@@ -291,11 +293,15 @@ func (c *client) checkpoint(ctx context.Context) error {
 
 // idle gives timers their turn: NoSync's second, expiry, merges and idle flushes.
 func (c *client) idle(ctx context.Context) error {
+	c.pause(ctx, 25*time.Millisecond<<c.rand.IntN(9))
+	c.store.Stats()
+	return nil
+}
+
+func (c *client) pause(ctx context.Context, d time.Duration) {
 	select {
-	case <-time.After(25 * time.Millisecond << c.rand.IntN(9)):
+	case <-time.After(d):
 	case <-ctx.Done():
 	case <-c.disk.down:
 	}
-	c.store.Stats()
-	return nil
 }

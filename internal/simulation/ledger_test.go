@@ -23,7 +23,7 @@ func (c change) String() string {
 	if c.id == 0 {
 		return fmt.Sprintf("-%d..%d", c.from, c.to)
 	}
-	return fmt.Sprintf("%d=#%d", c.from, c.id)
+	return fmt.Sprintf("%d=%v", c.from, c.record)
 }
 
 func (s *state) apply(changes []change) {
@@ -60,7 +60,7 @@ func (s *sight) differences(want *state) string {
 	var b strings.Builder
 	for slot, read := range s.read {
 		if r := want[slot].at(s.now); read && s.state[slot] != r {
-			fmt.Fprintf(&b, " %d=#%d (not #%d)", slot, s.state[slot].id, r.id)
+			fmt.Fprintf(&b, " %d=%v (not %v)", slot, s.state[slot], r)
 		}
 	}
 	return b.String()
@@ -73,7 +73,7 @@ func (s *sight) check(possible []state) error {
 			return nil
 		}
 	}
-	return violation("a read saw" + s.differences(&possible[len(possible)-1]))
+	return violation("a read at " + s.now.Format(clockFormat) + " saw" + s.differences(&possible[len(possible)-1]))
 }
 
 // tick orders the beginnings and ends of calls, across clients.

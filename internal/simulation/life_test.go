@@ -43,6 +43,7 @@ type plan struct {
 	script    func(*client) []action
 	ending    ending
 	impatient bool // some contexts end early
+	cold      bool // the clients start with empty caches
 }
 
 // life is one run of a process.
@@ -127,6 +128,9 @@ func (l *life) run() {
 		return
 	}
 
+	if l.cold {
+		l.crowdOut()()
+	}
 	var clients sync.WaitGroup
 	for _, c := range l.clients {
 		clients.Go(func() {

@@ -46,6 +46,8 @@ var mutants = []mutant{
 		"&& s.last <= flushed", "&& (BUG || s.last <= flushed)"},
 	{"stale cache fill", "cache/records.go",
 		"if readSeq >= r.floor.Load() {", "if BUG || readSeq >= r.floor.Load() {"},
+	{"clock read after the disk", "internal/view/view.go",
+		"if v.Now == 0 &&", "if (v.Now == 0 || BUG && v.Snapshot == nil) &&"},
 	{"tombstone dropped too early", "compaction/sieve.go",
 		"if s.Bottom &&", "if (BUG || s.Bottom) &&"},
 	{"snapshots ignored by merges", "internal/tree/snapshot.go",

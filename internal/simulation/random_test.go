@@ -89,7 +89,7 @@ func liveRandomly(w *world) {
 		w.options.Compression = pick(w.rand, db.ZSTD, db.LZ4, db.NoCompression)
 		calls := 4 << w.rand.IntN(6) / len(w.clients)
 		w.live(plan{
-			schedule: randomSchedule(w.rand, w.diskRand), impatient: w.rand.IntN(2) == 0,
+			schedule: randomSchedule(w.rand, w.diskRand), impatient: w.rand.IntN(2) == 0, cold: w.rand.IntN(2) == 0,
 			ending: pick(w.rand, closeWhenDone, closeWhenDone, closeAnyMoment, closeAnyMoment, cutWhenDone, cutWhenDone, killWhenDone, cutAtOnce),
 			script: func(c *client) (script []action) {
 				for range calls {

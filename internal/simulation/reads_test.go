@@ -115,6 +115,26 @@ func (c *client) read(ctx context.Context) error {
 	return c.look(ctx, view{Reader: c.store, possible: c.possible})
 }
 
+// readBeforeExpiry starts a Get just before the next deadline, which passes if it has to wait for the disk.
+func (c *client) readBeforeExpiry(ctx context.Context) error {
+	slot, wait := -1, 200*time.Millisecond
+	for i, r := range c.possible[0] {
+		if left := time.Until(r.expiry()); left > 0 && left < wait {
+			slot, wait = i, left
+		}
+	}
+	if slot < 0 {
+		return nil
+	}
+	c.pause(ctx, wait-1)
+	c.crowdOut()()
+	s := &sight{now: time.Now()}
+	if err := s.get(ctx, c.store, c.owner, slot); err != nil {
+		return err
+	}
+	return s.check(c.possible)
+}
+
 // readSnapshot keeps each snapshot for a few reads, while writes and merges go on.
 func (c *client) readSnapshot(ctx context.Context) error {
 	if old, ok := c.snapshot.Reader.(*db.Snapshot); ok {

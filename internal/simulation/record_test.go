@@ -23,6 +23,13 @@ type record struct {
 	deadline int64
 }
 
+func (r record) String() string {
+	if r.deadline == 0 {
+		return fmt.Sprint("#", r.id)
+	}
+	return fmt.Sprint("#", r.id, " until ", r.expiry().Format(clockFormat))
+}
+
 // filler supplies the bodies of values. It compresses to about half.
 var filler = func() []byte {
 	random, b := rand.New(rand.NewPCG(0, 0)), make([]byte, 2*maxValueBytes)

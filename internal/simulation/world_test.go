@@ -23,7 +23,8 @@ import (
 const (
 	storeDir, checkpointsDir = "/store", "/checkpoints"
 	// hangAfter is far longer than all the hangs and pauses of one life together.
-	hangAfter = 30 * time.Minute
+	hangAfter   = 30 * time.Minute
+	clockFormat = "04:05.000000"
 )
 
 // world is a disk, the store on it, and what its clients know.
@@ -194,7 +195,7 @@ func (h *history) String() string {
 	var b strings.Builder
 	for i := max(0, h.count-len(h.events)); i < h.count; i++ {
 		e := h.events[i%len(h.events)]
-		fmt.Fprintf(&b, "%s %.200s\n", e.at.Format("04:05.000000"), fmt.Sprintf(e.format, e.args...))
+		fmt.Fprintf(&b, "%s %.200s\n", e.at.Format(clockFormat), fmt.Sprintf(e.format, e.args...))
 	}
 	return b.String()
 }
