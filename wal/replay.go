@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"slices"
@@ -36,6 +35,8 @@ type Replay struct {
 	Last keys.Seq
 	// Torn is set if the log ends in a frame that was begun but is not whole.
 	Torn bool
+
+	trail trail
 }
 
 // Run replays the writes after Last.
@@ -49,6 +50,8 @@ func (r *Replay) Run(ctx context.Context, files []File) error {
 			sector, err := in.at(ctx, 0, vfs.SectorBytes, 0)
 			if h, ok := decodeHeader(sector, salt(r.StoreID, f.Num, 0)); ok {
 				turn[f.Num] = h.first
+			} else if slices.ContainsFunc(sector, func(b byte) bool { return b != 0 }) {
+				r.trail.headless = r.Path(f.Num)
 			}
 			return err
 		})
@@ -100,6 +103,7 @@ func (r *Replay) read(ctx context.Context, f File, use func(*input) error) error
 
 // scan looks for a frame at every sector, so that it finds those behind damage too.
 func (r *Replay) scan(ctx context.Context, f File, in *input) error {
+	path := r.Path(f.Num)
 	for offset, size := int64(0), int64(0); offset+vfs.SectorBytes <= f.Bytes; offset += size {
 		size = vfs.SectorBytes
 		sector, err := in.at(ctx, offset, size, replayReadBytes)
@@ -110,15 +114,19 @@ func (r *Replay) scan(ctx context.Context, f File, in *input) error {
 		if !ok {
 			continue
 		}
-		if err := wire.CheckVersion(r.Path(f.Num), uint64(h.version), formatVersion); err != nil {
+		if err := wire.CheckVersion(path, uint64(h.version), formatVersion); err != nil {
 			return err
 		}
-		if h.last <= r.Last || h.length > uint64(f.Bytes-offset-headerBytes) {
+		if h.length > uint64(f.Bytes-offset-headerBytes) {
+			continue
+		}
+		end := offset + frameBytes(int64(h.length))
+		if h.last <= r.Last {
+			r.trail.reach(h.last, path, end)
 			continue
 		}
 		if h.first != r.Last+1 {
-			detail := fmt.Sprintf("log writes %d to %d, before this frame, are damaged or missing", r.Last+1, h.first-1)
-			if err := r.damaged(&wire.Damage{File: r.Path(f.Num), Offset: offset, Detail: detail}); err != nil {
+			if err := r.damaged(r.trail.gap(r.Last+1, h.first-1, path, offset)); err != nil {
 				return err
 			}
 		}
@@ -128,16 +136,18 @@ func (r *Replay) scan(ctx context.Context, f File, in *input) error {
 		}
 		body := frame[headerBytes:]
 		if r.Torn = xxhash.Sum64(body) != h.bodySum; r.Torn {
+			r.trail.reach(h.first-1, path, offset)
 			continue
 		}
 		b, ok := batch.Decode(body)
 		if !ok || h.first+keys.Seq(b.Count) != h.last+1 {
-			return &wire.Damage{File: r.Path(f.Num), Offset: offset, Detail: "malformed log frame"}
+			return &wire.Damage{File: path, Offset: offset, Detail: "malformed log frame"}
 		}
 		if err := r.Apply(h.first, &b); err != nil {
 			return err
 		}
-		r.Last, size = h.last, frameBytes(int64(h.length))
+		r.trail.reach(h.last, path, end)
+		r.Last, size = h.last, end-offset
 	}
 	return nil
 }

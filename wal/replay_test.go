@@ -46,7 +46,13 @@ func (m *memFiles) replay(ctx context.Context, flushed keys.Seq) (*Replay, error
 }
 
 func TestOnlyTheLastFrameMayBeTorn(t *testing.T) {
-	const writes, unflushed = 200, 20
+	for _, writes := range []keys.Seq{25, 95, 200} { // the unflushed writes of some span two files
+		damageEachFrame(t, writes)
+	}
+}
+
+func damageEachFrame(t *testing.T, writes keys.Seq) {
+	const unflushed = 20
 	files := &memFiles{Mem: vfs.NewMem()}
 	w := NewWriter(files, 0, firstFileBytes)
 	type place struct {
@@ -64,19 +70,20 @@ func TestOnlyTheLastFrameMayBeTorn(t *testing.T) {
 	if err := w.Close(); err != nil || len(files.recorded) > 4 {
 		t.Fatalf("%d files were made rather than reused: %v", len(files.recorded), err)
 	}
-	for seq := keys.Seq(writes - unflushed); seq <= writes; seq++ {
+	for seq := writes - unflushed; seq <= writes; seq++ {
 		for _, at := range []int64{0, 20, headerBytes + 1} {
 			damaged := &memFiles{Mem: files.Clone(), recorded: files.recorded}
 			if err := damaged.FlipBit(pathOf(places[seq].num), places[seq].offset+at, 0); err != nil {
 				t.Fatal(err)
 			}
 			r, err := damaged.replay(t.Context(), writes-unflushed)
+			damage, _ := errors.AsType[*wire.Damage](err)
 			switch {
 			case seq == writes-unflushed && err == nil && r.Last == writes: // tables hold it
 			case seq == writes && err == nil && r.Last == writes-1:
-			case seq > writes-unflushed && seq < writes && errors.Is(err, wire.ErrCorrupt):
+			case seq > writes-unflushed && seq < writes && damage != nil && damage.File == pathOf(places[seq].num) && damage.Offset == places[seq].offset:
 			default:
-				t.Errorf("byte %d of frame %d: replayed to %d: %v", at, seq, r.Last, err)
+				t.Errorf("byte %d of frame %d, at %v: replayed to %d: %v", at, seq, places[seq], r.Last, err)
 			}
 		}
 	}
