@@ -20,6 +20,7 @@ type client struct {
 	lastID       uint32
 	acknowledged [slots]atomic.Uint32 // no older record may be read in this life
 	snapshot     view
+	backups      backups
 }
 
 // action is a kind of call.
@@ -42,6 +43,9 @@ var actions = []action{
 	{"sync", 4, true, (*client).sync},
 	{"compact", 2, true, (*client).compact},
 	{"checkpoint", 1, true, (*client).checkpoint},
+	{"backup", 2, true, (*client).backup},
+	{"stream and restore", 1, true, (*client).streamAndRestore},
+	{"set budget", 1, false, (*client).setBudget},
 	{"read", 40, false, (*client).read},
 	{"crowded read", 16, false, (*client).readCrowded},
 	{"read at the last moment", 6, false, (*client).readBeforeExpiry},
@@ -270,26 +274,7 @@ func (c *client) compact(ctx context.Context) error {
 	return c.store.Compact(ctx, nil, nil)
 }
 
-// checkpoint checks the copy as a power cut right after the call would leave it.
-func (c *client) checkpoint(ctx context.Context) error {
-	dir := fmt.Sprint(checkpointsDir, "/", c.tick())
-	if err := c.store.Checkpoint(ctx, dir); err != nil {
-		return err
-	}
-	opts := db.Options{FS: c.disk.Clone().AfterPowerCut(c.rand.Uint64()), ReadOnly: true, Pool: c.sidePool, Logger: c.options.Logger}
-	store, err := db.Open(context.Background(), dir, opts)
-	if err == nil {
-		var s *sight
-		if s, err = c.readAll(context.Background(), store); err == nil {
-			err = s.check(c.possible)
-		}
-		err = errors.Join(err, store.Close())
-	}
-	if err != nil {
-		return violation(fmt.Sprint("in the checkpoint: ", err))
-	}
-	return nil
-}
+func (c *client) setBudget(context.Context) error { return c.store.SetBudget(pick(c.rand, budgets...)) }
 
 // idle gives timers their turn: NoSync's second, expiry, merges and idle flushes.
 func (c *client) idle(ctx context.Context) error {

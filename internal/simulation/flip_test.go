@@ -11,7 +11,7 @@ import (
 )
 
 // flipBit damages a copy of the disk, which must then give the right data or ErrCorrupt,
-// before and after a merge has rewritten it.
+// before and after a merge has rewritten it. Check and Repair must own up to the damage.
 func (w *world) flipBit() {
 	ctx, opts := context.Background(), w.options
 	damaged, dirs := w.mem.Clone(), []string{storeDir}
@@ -40,10 +40,13 @@ func (w *world) flipBit() {
 	}
 	w.count(bitFlip)
 	err := damaged.FlipBit(name, offset, w.rand.IntN(8))
-	if opts.FS, opts.ReadOnly = damaged, w.rand.IntN(2) == 0; err == nil {
+	if opts.FS, opts.ReadOnly = damaged.Clone(), w.rand.IntN(2) == 0; err == nil {
 		err = w.surveyCopy(ctx, opts)
 	}
-	if _, broken := errors.AsType[violation](err); broken || err != nil && !errors.Is(err, db.ErrCorrupt) {
+	if _, broken := errors.AsType[violation](err); !broken && (err == nil || errors.Is(err, db.ErrCorrupt)) {
+		err = w.inspect(damaged, name, err != nil)
+	}
+	if err != nil {
 		w.fail("with a bit flipped in %s at %d: %v", name, offset, err)
 	}
 }

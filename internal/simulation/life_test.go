@@ -18,7 +18,7 @@ const (
 	noSyncLoss = 1250 * time.Millisecond
 	// cancelSlack is how long a call may outlast its context: a pause of the pacer, and one of an iterating client.
 	cancelSlack = 20 * time.Millisecond
-	// cleanupSlack is how much longer a cancelled Checkpoint may try to remove what it made.
+	// cleanupSlack is how much longer a cancelled Checkpoint or Restore may try to remove what it made.
 	cleanupSlack = time.Second
 	// noticeWithin is how long the store may take to notice a fault, or that one has passed.
 	noticeWithin = 2 * time.Second
@@ -71,7 +71,7 @@ func (l *life) call(name string, patience time.Duration, writes bool, run func(c
 	}
 	err := run(ctx)
 	slack := cancelSlack
-	if strings.HasSuffix(name, "checkpoint") {
+	if strings.HasSuffix(name, "checkpoint") || strings.HasSuffix(name, "restore") {
 		slack += cleanupSlack
 	}
 	if took := time.Since(began); patience != forever && took > patience+slack {

@@ -67,6 +67,8 @@ func explore(t *testing.T, first uint64, struck *tally, more func(seed uint64) b
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
+var budgets = []ratelimit.Budget{ratelimit.Unlimited, {BytesPerSec: 125 << 20, IOPS: 3000}}
+
 func randomWorld(seed uint64, struck *tally) *world {
 	w := newWorld(seed, 1+int(seed%4), struck)
 	w.valueBytes = pick(w.rand, 200, 200, 2<<10, 2<<10, 8<<10, 8<<10, 8<<10, 64<<10)
@@ -74,7 +76,7 @@ func randomWorld(seed uint64, struck *tally) *world {
 	w.latency = func(r *rand.Rand) time.Duration { return time.Duration(1e4 + r.Int64N(1e5<<r.IntN(6))) }
 	w.options.MemoryBytes <<= pick(w.rand, 0, 0, 0, 2)
 	w.options.MaxOpenFiles = pick(w.rand, 0, 0, 2)
-	w.options.Budget = pick(w.rand, ratelimit.Unlimited, ratelimit.Budget{BytesPerSec: 125 << 20, IOPS: 3000})
+	w.options.Budget = pick(w.rand, budgets...)
 	if w.rand.IntN(4) == 0 {
 		w.options.LogVolume = db.Volume{Dir: "/log", Budget: w.options.Budget}
 	}
@@ -98,8 +100,11 @@ func liveRandomly(w *world) {
 				return script
 			},
 		})
-		if w.rand.IntN(4) == 0 {
+		switch w.rand.IntN(12) {
+		case 0, 1, 2:
 			w.flipBit()
+		case 3:
+			w.inspectSound()
 		}
 	}
 }

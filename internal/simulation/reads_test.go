@@ -89,19 +89,62 @@ func (s *sight) iterate(ctx context.Context, r db.Reader, o owner, from, to int)
 	return errors.Join(err, it.Err(), it.Close())
 }
 
+// wander moves an iterator about, and checks that each move skips no key.
+func (c *client) wander(ctx context.Context, v view, now time.Time) error {
+	it, err := v.NewIterator(ctx, db.Range{Start: c.key(0), End: c.key(slots)})
+	if err != nil {
+		return err
+	}
+	for moves := 0; moves < 8 && err == nil; moves++ {
+		s, at, forward := &sight{now: now}, c.rand.IntN(slots), c.rand.IntN(2) == 0
+		switch key := it.Key(); {
+		case key != nil && forward && moves%3 > 0:
+			at = slotOf(key) + 1
+			it.Next()
+		case key != nil && moves%3 > 0:
+			at = slotOf(key)
+			it.Prev()
+		case forward:
+			it.SeekGE(c.key(at))
+		default:
+			it.SeekLT(c.key(at))
+		}
+		key, value, deadline := slices.Clone(it.Key()), slices.Clone(it.Value()), it.Deadline()
+		if err = it.Err(); err != nil {
+			break
+		}
+		first, end := 0, slots
+		if key != nil {
+			first, end = slotOf(key), slotOf(key)+1
+			if err = s.note(c.owner, key, value); err == nil && (forward != (first >= at) || !deadline.Equal(s.state[first].expiry())) {
+				err = violation(fmt.Sprintf("a move from %d, forward %t, gave %s until %v", at, forward, key, deadline))
+			}
+		}
+		if forward {
+			s.cover(at, end)
+		} else {
+			s.cover(first, at)
+		}
+		err = errors.Join(err, s.check(v.possible))
+	}
+	return errors.Join(err, it.Close())
+}
+
 // look makes one read of any kind, and checks it.
 func (c *client) look(ctx context.Context, v view) (err error) {
 	s := &sight{now: v.frozen}
 	if s.now.IsZero() {
 		s.now = time.Now()
 	}
-	switch from, to := c.span(); c.rand.IntN(6) {
+	switch from, to := c.span(); c.rand.IntN(7) {
 	case 0:
 		err = s.scan(ctx, v, c.owner, from, to, c.rand.IntN(2) == 0)
 	case 1:
 		err = s.getMany(ctx, v, c.owner, from, to)
 	case 2:
 		err = s.iterate(ctx, v, c.owner, from, to)
+	case 3:
+		return c.wander(ctx, v, s.now)
 	default:
 		err = s.get(ctx, v, c.owner, c.slot())
 	}

@@ -16,7 +16,7 @@ var fixedHistory = []struct {
 }{
 	{[]string{"put", "batch", "put", "sync", "ingest", "delete", "transfer", "oversized batch", "put", "delete range", "batch", "sync"}, killWhenDone},
 	{nil, cutAtOnce},
-	{[]string{"put", "transaction", "checkpoint", "batch", "compact", "read", "put", "transfer"}, closeWhenDone},
+	{[]string{"put", "transaction", "checkpoint", "backup", "batch", "compact", "backup", "read", "put", "transfer"}, closeWhenDone},
 	{nil, cutAtOnce},
 	{[]string{"put", "batch", "put"}, closeAnyMoment},
 }

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	storeDir, checkpointsDir = "/store", "/checkpoints"
+	storeDir, copiesDir, backupsDir = "/store", "/copies", "/backups"
 	// hangAfter is far longer than all the hangs and pauses of one life together.
 	hangAfter   = 30 * time.Minute
 	clockFormat = "04:05.000000"
@@ -110,7 +110,7 @@ func (w *world) live(p plan) {
 		return
 	}
 	w.mem.SetCapacity(0)
-	w.removeAll(checkpointsDir)
+	w.removeAll(copiesDir)
 	w.tally.lives.Add(1)
 }
 
