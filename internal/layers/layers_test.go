@@ -11,7 +11,7 @@ const module = "github.com/sluice/sluice/"
 
 // order lists every package, lowest first. One may import only those in earlier rows.
 var order = [][]string{
-	{"internal/alarm", "internal/arena", "internal/keys", "internal/wire", "internal/layers"},
+	{"internal/alarm", "internal/arena", "internal/keys", "internal/wire", "internal/layers", "internal/simulation/stall"},
 	{"ratelimit", "cache", "internal/codec", "internal/rangedel"},
 	{"vfs", "internal/batch"},
 	{"sstable", "wal"},

@@ -88,7 +88,7 @@ func (c *client) newValue(slot, size int) change {
 func (c *client) size() int { return c.rand.IntN(1 + c.valueBytes>>c.rand.IntN(8)) }
 
 func (c *client) expiring(ch change) change {
-	if c.rand.IntN(6) == 0 {
+	if c.rand.IntN(6) == 0 && !*stalled { // the model needs to know when a call reads the clock
 		ch.deadline = time.Now().Add(time.Millisecond << c.rand.IntN(14)).UnixNano()
 	}
 	return ch

@@ -70,7 +70,7 @@ func (l *life) call(name string, patience time.Duration, writes bool, run func(c
 		defer cancel()
 	}
 	err := run(ctx)
-	slack := cancelSlack
+	slack := cancelSlack + stallSlack()
 	if strings.HasSuffix(name, "checkpoint") || strings.HasSuffix(name, "restore") {
 		slack += cleanupSlack
 	}
@@ -234,6 +234,7 @@ func (l *life) close(waits ...func()) bool {
 }
 
 func (l *life) checkReleased() {
+	time.Sleep(stallSlack())
 	synctest.Wait()
 	if s := l.disk.Stats(); s.OpenFiles > 0 || s.Locks > 0 {
 		l.fail("%d files and %d locks are left open", s.OpenFiles, s.Locks)

@@ -1,12 +1,10 @@
 package simulation
 
 import (
-	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -68,10 +66,7 @@ func TestMutants(t *testing.T) {
 	if !*runMutants {
 		t.Skip("needs -mutants")
 	}
-	binary := filepath.Join(t.TempDir(), "mutants.exe")
-	if out, err := exec.Command("go", "test", "-c", "-vet=off", "-overlay", plantBugs(t), "-o", binary).CombinedOutput(); err != nil {
-		t.Fatalf("building: %v\n%s", err, out)
-	}
+	binary := buildWith(t, plantBugs(t))
 	quickSet := func(bug string) ([]byte, error) {
 		run := exec.Command(binary, "-test.failfast", "-test.timeout=5m")
 		run.Env = append(os.Environ(), bugVariable+"="+bug)
@@ -96,20 +91,14 @@ func TestMutants(t *testing.T) {
 	}
 }
 
-// plantBugs returns the path of an overlay for the go command.
-func plantBugs(t *testing.T) string {
-	must := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
+// plantBugs returns the changed files, by path.
+func plantBugs(t *testing.T) map[string]string {
 	sources := map[string]string{}
 	for _, m := range mutants {
-		path, err := filepath.Abs(filepath.Join("..", "..", m.file))
-		must(err)
+		path := enginePath(t, m.file)
 		if sources[path] == "" {
 			source, err := os.ReadFile(path)
-			must(err)
+			must(t, err)
 			sources[path] = strings.Replace(string(source), "import (", `import (plantedOS "os"`, 1)
 		}
 		if n := strings.Count(sources[path], m.old); n != 1 {
@@ -118,14 +107,5 @@ func plantBugs(t *testing.T) string {
 		on := fmt.Sprintf("(plantedOS.Getenv(%q) == %q)", bugVariable, m.name)
 		sources[path] = strings.Replace(sources[path], m.old, strings.ReplaceAll(m.new, "BUG", on), 1)
 	}
-	dir, replace := t.TempDir(), map[string]string{}
-	for path, source := range sources {
-		replace[path] = filepath.Join(dir, fmt.Sprint(len(replace), ".go"))
-		must(os.WriteFile(replace[path], []byte(source), 0o600))
-	}
-	overlay, err := json.Marshal(map[string]map[string]string{"Replace": replace})
-	must(err)
-	path := filepath.Join(dir, "overlay.json")
-	must(os.WriteFile(path, overlay, 0o600))
-	return path
+	return sources
 }
