@@ -9,20 +9,29 @@
 //
 // Integers are big-endian. A time is 8 bytes of Unix seconds and 4 of nanoseconds.
 //
-// The log store keeps a stable value under 's' and its key, and an entry under
-// 'l' and its 8-byte index:
+// Every format has a version, and a newer one is refused with db.ErrNewerFormat.
 //
-//	0      8      9             21                  25
-//	| term | type | appended at | extensions length | extensions | data |
+// The log store keeps an entry under 'l' and its 8-byte index:
 //
-// A state snapshot is a checksummed Zstandard stream. It holds the line
-// "sluice state 1\n", then records in key order:
+//	0         1      9      10            22                  26
+//	| version | term | type | appended at | extensions length | extensions | data |
+//
+// It keeps a stable value under 's' and its key, after the same version byte. A
+// stable number is 8 bytes after the version, and so is the state's [AppliedKey].
+//
+// A stamp names the format of a stream. Its own layout and place never change:
+//
+//	0       12        16                   24
+//	| magic | version | XXH64 of those two |
+//
+// A state snapshot is a stamp with the magic "sluice state", then a checksummed
+// Zstandard stream. That holds records in key order, and ends with 20 bytes of 0xff:
 //
 //	0            4              8          20
 //	| key length | value length | deadline | key | value |
 //
 // A snapshot file holds a snapshot, then a JSON description that includes the
-// snapshot's XXH64, then 12 bytes that locate and protect the description:
+// snapshot's XXH64, then a footer whose stamp has the magic "sluice snaps":
 //
-//	| snapshot | description | description length, 4 | its XXH64, 8 |
+//	| snapshot | description | description length, 4 | its XXH64, 8 | stamp, 24 |
 package raftstore

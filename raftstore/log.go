@@ -15,8 +15,8 @@ const (
 	entryPrefix  = 'l'
 	stablePrefix = 's'
 
-	// entryHeaderBytes covers the term, type, time and length of the extensions.
-	entryHeaderBytes = 8 + 1 + timeBytes + 4
+	// entryHeaderBytes covers the version, term, type, time and length of the extensions.
+	entryHeaderBytes = 1 + 8 + 1 + timeBytes + 4
 )
 
 // LogStore is a raft.LogStore and a raft.StableStore. Every change is atomic,
@@ -34,6 +34,23 @@ var (
 // The caller closes d once raft has shut down.
 func NewLogStore(d *db.DB) *LogStore {
 	return &LogStore{d}
+}
+
+// checkFormat finds a newer format before raft does, whose errors hide their cause from errors.Is.
+func (s *LogStore) checkFormat(ctx context.Context) error {
+	var refused error
+	err := s.db.Scan(ctx, db.Prefix([]byte{stablePrefix}), func(key, value []byte) bool {
+		_, refused = decodeValue(key, value)
+		return refused == nil
+	})
+	if err := errors.Join(err, refused); err != nil {
+		return err
+	}
+	last, err := s.LastIndex()
+	if err != nil || last == 0 {
+		return err
+	}
+	return s.GetLog(last, new(raft.Log))
 }
 
 // FirstIndex returns the lowest index in the log, or 0 if it is empty.
@@ -95,7 +112,7 @@ func entryKey(index uint64) []byte {
 }
 
 func appendEntry(b []byte, entry *raft.Log) []byte {
-	b = binary.BigEndian.AppendUint64(b, entry.Term)
+	b = binary.BigEndian.AppendUint64(append(b, valueVersion), entry.Term)
 	b = append(b, byte(entry.Type))
 	b = appendTime(b, entry.AppendedAt)
 	b = binary.BigEndian.AppendUint32(b, uint32(len(entry.Extensions)))
@@ -105,18 +122,21 @@ func appendEntry(b []byte, entry *raft.Log) []byte {
 
 // decodeEntry returns an entry that points into b.
 func decodeEntry(index uint64, b []byte) (raft.Log, error) {
+	if len(b) > 0 && b[0] != valueVersion {
+		return raft.Log{}, checkValue(fmt.Sprintf("raft entry %d", index), b)
+	}
 	if len(b) < entryHeaderBytes {
 		return raft.Log{}, fmt.Errorf("raft entry %d is shorter than its header: %w", index, db.ErrCorrupt)
 	}
-	body, split := b[entryHeaderBytes:], binary.BigEndian.Uint32(b[9+timeBytes:])
+	body, split := b[entryHeaderBytes:], binary.BigEndian.Uint32(b[10+timeBytes:])
 	if int64(split) > int64(len(body)) {
 		return raft.Log{}, fmt.Errorf("raft entry %d is shorter than its extensions: %w", index, db.ErrCorrupt)
 	}
 	return raft.Log{
 		Index:      index,
-		Term:       binary.BigEndian.Uint64(b),
-		Type:       raft.LogType(b[8]),
-		AppendedAt: decodeTime(b[9:]),
+		Term:       binary.BigEndian.Uint64(b[1:]),
+		Type:       raft.LogType(b[9]),
+		AppendedAt: decodeTime(b[10:]),
 		Extensions: nilIfEmpty(body[:split:split]),
 		Data:       nilIfEmpty(body[split:]),
 	}, nil

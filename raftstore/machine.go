@@ -2,7 +2,7 @@ package raftstore
 
 import (
 	"context"
-	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 
@@ -45,7 +45,7 @@ func (m *machine) Apply(entry *raft.Log) any {
 		if response, err = m.apply(m.running, tx, entry); err != nil {
 			return err
 		}
-		return tx.Put([]byte(AppliedKey), binary.BigEndian.AppendUint64(nil, entry.Index))
+		return tx.Put([]byte(AppliedKey), encodeUint64(entry.Index))
 	})
 	if err != nil {
 		return m.fail(fmt.Errorf("apply raft entry %d: %w", entry.Index, err))
@@ -63,7 +63,13 @@ func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
 }
 
 func (m *machine) Restore(snapshot io.ReadCloser) error {
+	if err := context.Cause(m.running); err != nil {
+		return err
+	}
 	restoreErr := Restore(m.running, m.state, snapshot)
+	if errors.Is(restoreErr, db.ErrNewerFormat) {
+		return m.fail(restoreErr) // raft would only log it, then retry or take an older snapshot
+	}
 	// Even a failed restore may have taken effect, if it was uncertain.
 	if err := m.loadApplied(); err != nil {
 		return m.fail(err)

@@ -33,7 +33,7 @@ func sampleSnapshot(t testing.TB) ([]byte, []string) {
 	var batch db.Batch
 	batch.Put(nil, []byte("empty key"))
 	batch.Put([]byte("empty value"), nil)
-	batch.PutTTL([]byte("\xff\x00"), []byte("expires"), time.Hour)
+	batch.PutTTL([]byte("\xff\x00"), []byte("expires"), time.Hour+time.Millisecond)
 	must(t, s.State.Apply(t.Context(), &batch))
 	want := contents(t, s.State)
 
@@ -47,6 +47,28 @@ func sampleSnapshot(t testing.TB) ([]byte, []string) {
 	stream, err := readSnapshot(s, sink.ID())
 	must(t, err)
 	return stream, want
+}
+
+// persist returns a state snapshot of d.
+func persist(t testing.TB, d *db.DB) []byte {
+	t.Helper()
+	snapshot, err := Snapshot(d)
+	must(t, err)
+	defer snapshot.Release()
+	var stream bytes.Buffer
+	must(t, snapshot.(stateSnapshot).writeTo(&stream))
+	return stream.Bytes()
+}
+
+var sampleMembers = raft.Configuration{Servers: []raft.Server{{ID: "a", Address: "a:1"}, {ID: "b", Address: "b:2", Suffrage: raft.Nonvoter}}}
+
+// storeSnapshot adds a snapshot file that holds stream.
+func storeSnapshot(t testing.TB, s *Storage, index uint64, stream []byte) {
+	t.Helper()
+	sink, err := s.Snapshots.Create(1, index, 2, sampleMembers, 3, nil)
+	must(t, err)
+	_, err = sink.Write(stream)
+	must(t, errors.Join(err, sink.Close()))
 }
 
 func readSnapshot(s *Storage, id string) ([]byte, error) {
@@ -85,6 +107,16 @@ func TestRestoreIsAllOrNothing(t *testing.T) {
 		if got := contents(t, d); !slices.Equal(got, want) {
 			t.Errorf("restored %q, want %q", got, want)
 		}
+	}
+}
+
+func TestRestoreOfEmptyState(t *testing.T) {
+	state := open(t, vfs.NewMem()).State
+	stream := persist(t, state)
+	must(t, state.Put(t.Context(), []byte("old"), nil))
+	must(t, Restore(t.Context(), state, bytes.NewReader(stream)))
+	if got := contents(t, state); len(got) > 0 {
+		t.Errorf("restored %q", got)
 	}
 }
 
@@ -128,7 +160,7 @@ func TestSnapshotFiles(t *testing.T) {
 	path := s.Snapshots.(*snapshotStore).path(id, finishedSuffix)
 	file, err := vfs.ReadFile(t.Context(), disk, path)
 	must(t, err)
-	for _, offset := range []int{0, len(data) + 9, len(file) - footerBytes, len(file) - 1} {
+	for _, offset := range []int{0, len(data) + 9, len(file) - footerBytes, len(file) - stampBytes + magicBytes, len(file) - 1} {
 		bad := slices.Clone(file)
 		bad[offset] ^= 1
 		must(t, vfs.WriteFile(t.Context(), disk, path, bad))
@@ -167,7 +199,7 @@ func FuzzReadDescription(f *testing.F) {
 		file, err := disk.Open(t.Context(), "/d/f")
 		must(t, err)
 		about, err := readDescription(file)
-		if err == nil && about.Meta.Size >= int64(len(b)) || err != nil && !errors.Is(err, db.ErrCorrupt) {
+		if err == nil && about.Meta.Size >= int64(len(b)) || err != nil && !errors.Is(err, db.ErrCorrupt) && !errors.Is(err, db.ErrNewerFormat) {
 			t.Errorf("%+v, %v", about, err)
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/hashicorp/raft"
@@ -15,8 +16,8 @@ import (
 )
 
 const (
-	// footerBytes covers the description's length and checksum.
-	footerBytes = 4 + 8
+	// footerBytes covers the description's length and checksum, and the stamp.
+	footerBytes = 4 + 8 + stampBytes
 
 	// maxDescriptionBytes has room for thousands of members, and bounds what a damaged length can ask for.
 	maxDescriptionBytes = 1 << 20
@@ -38,7 +39,7 @@ func writeDescription(w io.Writer, about description) error {
 	}
 	footer := binary.BigEndian.AppendUint32(nil, uint32(len(text)))
 	footer = binary.BigEndian.AppendUint64(footer, xxhash.Sum64(text))
-	_, err = w.Write(append(text, footer...))
+	_, err = w.Write(slices.Concat(text, footer, fileFormat.stamp()))
 	return err
 }
 
@@ -56,6 +57,9 @@ func readDescription(file vfs.File) (description, error) {
 		return description{}, err
 	}
 	defer footer.Release()
+	if err := fileFormat.check([stampBytes]byte(footer.Bytes[footerBytes-stampBytes:])); err != nil {
+		return description{}, err
+	}
 	textBytes := int64(binary.BigEndian.Uint32(footer.Bytes))
 	start := size - footerBytes - textBytes
 	if start < 0 || textBytes > maxDescriptionBytes {

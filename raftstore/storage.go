@@ -34,6 +34,7 @@ type Storage struct {
 }
 
 // Open opens a node's storage in the folders log, state and snapshots of dir.
+// It refuses a log that a later version wrote with db.ErrNewerFormat.
 func Open(ctx context.Context, dir string, opts Options) (*Storage, error) {
 	if opts.Pool == nil {
 		opts.Pool = db.NewPool(ratelimit.Budget{}, 0)
@@ -42,9 +43,14 @@ func Open(ctx context.Context, dir string, opts Options) (*Storage, error) {
 		opts.FS = vfs.OS()
 	}
 	storeOpts := db.Options{Create: opts.Create, Pool: opts.Pool, FS: opts.FS, Logger: opts.Logger}
-	log, err := db.Open(ctx, filepath.Join(dir, "log"), storeOpts)
+	logDir := filepath.Join(dir, "log")
+	log, err := db.Open(ctx, logDir, storeOpts)
 	if err != nil {
 		return nil, err
+	}
+	logStore := NewLogStore(log)
+	if err := logStore.checkFormat(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", logDir, err), log.Close())
 	}
 	state, err := db.Open(ctx, filepath.Join(dir, "state"), storeOpts)
 	if err != nil {
@@ -54,14 +60,15 @@ func Open(ctx context.Context, dir string, opts Options) (*Storage, error) {
 	if err != nil {
 		return nil, errors.Join(err, state.Close(), log.Close())
 	}
-	s := &Storage{Log: NewLogStore(log), Snapshots: snapshots, LogDB: log, State: state}
+	s := &Storage{Log: logStore, Snapshots: snapshots, LogDB: log, State: state}
 	s.running, s.halt = context.WithCancelCause(context.Background())
 	return s, nil
 }
 
 // NewRaft starts a node whose state machine runs apply on State. Call it once.
 // It sets NoSnapshotRestoreOnStart in a copy of config, so that a restart reads
-// a snapshot only if State is older than it.
+// a snapshot only if State is older than it. It refuses a state or snapshot that a
+// later version wrote with db.ErrNewerFormat.
 func (s *Storage) NewRaft(config *raft.Config, apply ApplyFunc, transport raft.Transport) (*raft.Raft, error) {
 	m := &machine{state: s.State, apply: apply, running: s.running, halt: s.halt}
 	if err := m.loadApplied(); err != nil {
@@ -85,12 +92,16 @@ func (s *Storage) NewRaft(config *raft.Config, apply ApplyFunc, transport raft.T
 	}
 	own := *config
 	own.NoSnapshotRestoreOnStart = m.applied >= snapshotIndex
-	return raft.NewRaft(&own, m, s.Log, s.Log, s.Snapshots, transport)
+	node, err := raft.NewRaft(&own, m, s.Log, s.Log, s.Snapshots, transport)
+	if err != nil {
+		return nil, errors.Join(s.Err(), err) // raft does not say why a restore failed
+	}
+	return node, nil
 }
 
 // Halted is closed when the state machine stops for good: after a command failed
-// to apply, or at Close. From then on every command's response is Err. Shut the
-// node down; once the cause is fixed, a restart resumes at the failed command.
+// to apply, at a snapshot in a newer format, or at Close. From then on every command's
+// response is Err. Shut the node down; once the cause is fixed, a restart resumes there.
 func (s *Storage) Halted() <-chan struct{} { return s.running.Done() }
 
 // Err returns why the state machine halted, or nil.
