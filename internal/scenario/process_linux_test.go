@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/internal/scenario/rig"
+	"github.com/sluice/sluice/vfs"
 )
 
 func TestResidentMemoryWithLargeValues(t *testing.T) {
@@ -68,21 +69,54 @@ func TestRunningOutOfDescriptors(t *testing.T) {
 	}
 	s.Expect(s.Stats().Tree.Runs[0].Tables > 64, "too few tables: %+v", s.Stats().Tree.Runs)
 	s.Expect(s.Count(db.Range{}) == tables*keysEach, "keys are missing")
+	hog := &descriptorHog{FS: vfs.OS()}
+	s.Opts.FS = hog
 	s.Reopen()
 
-	var spare []*os.File
-	for f, err := os.Open(os.DevNull); err == nil; f, err = os.Open(os.DevNull) {
-		spare = append(spare, f)
-	}
-	_, err := s.Get(s.Ctx, rig.Key(0))
+	s.Is(s.Compact(s.Ctx, nil, nil), syscall.EMFILE)
+	_, err := s.Get(s.Ctx, rig.Key(tables*keysEach-1)) // in a table that the merge did not reach
 	s.Is(err, syscall.EMFILE)
-	brief, cancel := context.WithTimeout(s.Ctx, 200*time.Millisecond)
-	defer cancel()
-	err = s.Compact(brief, nil, nil)
-	s.Expect(errors.Is(err, syscall.EMFILE) || errors.Is(err, context.DeadlineExceeded), "Compact = %v", err)
-	for _, f := range spare {
-		s.Must(f.Close())
-	}
+	s.Must(hog.release())
 	s.CompactAll()
 	s.Must(s.Close())
+}
+
+// descriptorHog uses up the process's descriptors once a merge has created its first
+// table. It does so before every Open, since the store frees its own as it goes.
+type descriptorHog struct {
+	vfs.FS
+	mu                sync.Mutex
+	merging, released bool
+	held              []*os.File
+}
+
+func (h *descriptorHog) Create(ctx context.Context, path string, mode vfs.WriteMode) (vfs.File, error) {
+	file, err := h.FS.Create(ctx, path, mode)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.merging = h.merging || err == nil && strings.HasSuffix(path, ".sst")
+	return file, err
+}
+
+func (h *descriptorHog) Open(ctx context.Context, path string) (vfs.File, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for h.merging && !h.released {
+		f, err := os.Open(os.DevNull)
+		if err != nil {
+			break
+		}
+		h.held = append(h.held, f)
+	}
+	return h.FS.Open(ctx, path)
+}
+
+func (h *descriptorHog) release() (err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.released = true
+	for _, f := range h.held {
+		err = errors.Join(err, f.Close())
+	}
+	return err
 }
