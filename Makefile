@@ -23,13 +23,17 @@ study:
 bench:
 	$(MAKE) -C bench bench
 
-# Simulated crashes and faults, for as long as SOAK says.
+# The largest value and batch, which take several GiB of memory. Then simulated
+# crashes and faults, for as long as SOAK says.
 soak:
+	go test ./internal/scenario -run '^TestLargestValueAndBatch$$' -v -huge
 	go test ./internal/simulation -run Soak -v -timeout 0 -soak $(SOAK)
 
-# Every fuzz target, each for as long as FUZZ says.
+# Every fuzz target, each for as long as FUZZ says. The list is taken apart from
+# the pipe, which would hide a package whose tests do not compile.
 fuzz:
-	go test -list '^Fuzz' ./... | awk '/^Fuzz/ { t[n++] = $$1 } /^ok/ { while (n) print $$2, t[--n] }' | \
+	list=$$(go test -list '^Fuzz' ./...) || { echo "$$list" | grep -Ev '^(Fuzz|ok|[?])'; exit 1; }; \
+	echo "$$list" | awk '/^Fuzz/ { t[n++] = $$1 } /^ok/ { while (n) print $$2, t[--n] }' | \
 		while read pkg target; do go test $$pkg -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ) || exit; done
 
 dist:
