@@ -1,12 +1,15 @@
 package db_test
 
 import (
+	"context"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/internal/scenario/rig"
 	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/vfs"
 )
 
 func TestPoolSharesItsBudgetEvenly(t *testing.T) {
@@ -53,5 +56,25 @@ func TestBulkLoadDoesNotHoldUpANeighbour(t *testing.T) {
 		stop()
 		// One request of the load takes 12.5 ms of this budget.
 		s.Expect(slowest < 30*time.Millisecond, "a small write took %v", slowest)
+	})
+}
+
+func TestFailedStoresDoNotHoldUpANeighbour(t *testing.T) {
+	rig.Run(t, db.Options{Pool: db.NewPool(ratelimit.Unlimited, 4*rig.MiB)}, func(healthy *rig.Store) {
+		for range 8 {
+			s := rig.New(healthy.T, healthy.Opts)
+			s.Hook(func(op vfs.Op) (f vfs.Fault) {
+				if op.Kind == vfs.OpWrite && strings.HasSuffix(op.Path, ".sst") {
+					f.Err, f.Delay = vfs.ErrInjected, time.Second
+				}
+				return f
+			})
+			ctx, cancel := context.WithTimeout(s.Ctx, time.Minute)
+			for n := 0; s.NoSync().Put(ctx, rig.Key(n), s.NewValue(4000)) == nil; n++ {
+			}
+			s.Is(s.Err(), vfs.ErrInjected)
+			healthy.Must(healthy.Apply(ctx, healthy.Batch(0, 10, 4000)))
+			cancel()
+		}
 	})
 }

@@ -39,8 +39,7 @@ func (p *Pipeline) Progress(bytes int64) { p.limits.backlog.Add(-bytes) }
 func (p *Pipeline) FlushTrouble(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.flushTrouble = err
-	p.limits.troubled.Store(err != nil)
+	p.setFlushTrouble(err)
 	p.broadcast()
 	p.logWork.Ring()
 }
@@ -67,7 +66,7 @@ func (p *Pipeline) dropOldest() {
 	if p.buffers[0], p.buffers = nil, p.buffers[1:]; len(p.buffers) == 0 {
 		p.memory.holders.Add(-1)
 	}
-	p.memory.bytes.Add(-b.Bytes())
+	p.hold(-b.Bytes())
 	b.Unref()
 }
 
@@ -115,7 +114,8 @@ func (p *Pipeline) Close() {
 	<-p.stopped
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.failure, p.flushTrouble, p.active = tree.ErrClosed, tree.ErrClosed, nil
+	p.failure, p.active = tree.ErrClosed, nil
+	p.setFlushTrouble(tree.ErrClosed)
 	p.broadcast()
 	_ = p.await(context.Background(), func() bool { return !p.gated }, func() error { return nil })
 	for len(p.buffers) > 0 {

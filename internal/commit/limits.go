@@ -32,6 +32,18 @@ type Memory struct {
 	limit   int64
 	bytes   atomic.Int64
 	holders atomic.Int64 // stores that have a memtable
+	// stranded is the bytes of stores that cannot flush. Others' writers must not wait for those to go.
+	stranded atomic.Int64
+}
+
+// minUsableShare of the budget stays for the stores that can flush, whatever the rest hold.
+const minUsableShare = 8
+
+func (m *Memory) usable() int64 { return max(m.limit-m.stranded.Load(), m.limit/minUsableShare) }
+
+// fullness is the part of the usable memory that memtables hold.
+func (m *Memory) fullness() float64 {
+	return float64(m.bytes.Load()-m.stranded.Load()) / float64(m.usable())
 }
 
 // NewMemory takes the size of the whole budget.
@@ -60,7 +72,7 @@ func (p *Pipeline) MaxBatchBytes() int64 { return min(p.memory.limit/batchShare,
 // Tune fits the pipeline to c, and seals the memtable if it has outlived its use.
 // It should be called a few times a second.
 func (p *Pipeline) Tune(c Conditions) {
-	size := min(p.memory.limit/memtableShare/max(p.memory.holders.Load(), 1), maxMemtableBytes, c.RoomBytes/roomShare)
+	size := min(p.memory.usable()/memtableShare/max(p.memory.holders.Load(), 1), maxMemtableBytes, c.RoomBytes/roomShare)
 	if c.BytesPerSec > 0 {
 		size = min(size, int64(float64(c.BytesPerSec)*memtableTime.Seconds()))
 	} else {

@@ -44,7 +44,7 @@ type pacer struct {
 func (p *Pipeline) rate() (bytesPerSec float64, limited bool) {
 	c := p.limits.conditions.Load()
 	byBacklog := (float64(p.limits.backlog.Load())/float64(p.limits.memtableBytes.Load()) - 1) / backlogSlack
-	byPool := (float64(p.memory.Bytes())/float64(p.memory.limit) - 0.5) / poolSlack
+	byPool := (p.memory.fullness() - 0.5) / poolSlack
 	x, debt := min(max(byBacklog, byPool), 1), c.Debt
 	if x <= 0 && debt <= 0 {
 		return 0, false

@@ -37,6 +37,7 @@ type Pipeline struct {
 	mu       sync.Mutex
 	buffers  []*buffer // oldest first
 	active   *buffer   // the last of them, or nil if that is sealed
+	held     int64     // their bytes
 	last     keys.Seq
 	durable  keys.Seq
 	flushed  keys.Seq
@@ -92,7 +93,26 @@ func (p *Pipeline) push(b *buffer) {
 
 func (p *Pipeline) account(bytes int64) {
 	p.limits.backlog.Add(bytes)
-	p.memory.bytes.Add(bytes)
+	p.hold(bytes)
+}
+
+// hold counts more bytes of memtables, or fewer. It requires p.mu.
+func (p *Pipeline) hold(bytes int64) {
+	p.held += bytes
+	if p.memory.bytes.Add(bytes); p.flushTrouble != nil {
+		p.memory.stranded.Add(bytes)
+	}
+}
+
+// setFlushTrouble requires p.mu.
+func (p *Pipeline) setFlushTrouble(err error) {
+	if err != nil && p.flushTrouble == nil {
+		p.memory.stranded.Add(p.held)
+	} else if err == nil && p.flushTrouble != nil {
+		p.memory.stranded.Add(-p.held)
+	}
+	p.flushTrouble = err
+	p.limits.troubled.Store(err != nil)
 }
 
 // seal hands the active memtable, if there is one, to the flusher. It requires p.mu.
