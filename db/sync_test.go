@@ -30,3 +30,20 @@ func TestSyncOfABulkLoad(t *testing.T) {
 		s.Verify()
 	})
 }
+
+func TestDurableCallThatWritesNothingSyncsEarlierWrites(t *testing.T) {
+	for _, call := range []func(*rig.Store) error{
+		func(s *rig.Store) error { return s.Apply(s.Ctx, new(db.Batch)) },
+		func(s *rig.Store) error { return s.Update(s.Ctx, func(*db.Txn) error { return nil }) },
+	} {
+		rig.Run(t, db.Options{}, func(s *rig.Store) {
+			s.Must(s.Write(s.NoSync(), s.Batch(0, 1, 10)))
+			s.Must(call(s))
+			again := s.Cost(func() { s.Must(call(s)) })
+			s.Expect(again == rig.Cost{}, "with nothing pending it cost %+v", again)
+			s.CutPower()
+			s.Open()
+			s.Verify()
+		})
+	}
+}

@@ -68,11 +68,15 @@ func (w *writer) one(ctx context.Context, fill func(*Batch)) error {
 
 func (w *writer) apply(ctx context.Context, b *Batch, txn *commit.Txn) error {
 	d := w.store
-	if err := d.writable(); err != nil || b == nil {
+	switch err := d.writable(); {
+	case err != nil:
 		return err
-	}
-	if b.err != nil || b.Len() == 0 {
+	case b != nil && b.err != nil:
 		return b.err
+	case (b == nil || b.Len() == 0) && w.durable: // the caller may act on earlier writes as if they were its own
+		return d.writes.Sync(ctx)
+	case b == nil || b.Len() == 0:
+		return nil
 	}
 	start := d.counts.commitLatency.begin()
 	var err error
