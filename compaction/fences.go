@@ -9,7 +9,7 @@ import (
 // joined when they hold under a tenth. More slices would make merges and their spare
 // space smaller, but every flush writes a file for each.
 const (
-	splitShare = 6
+	SplitShare = 6
 	joinShare  = 10
 )
 
@@ -24,7 +24,7 @@ type Sample struct {
 func Refence(fences [][]byte, samples []Sample, minSliceBytes int64) [][]byte {
 	slices.SortFunc(samples, func(a, b Sample) int { return bytes.Compare(a.Key, b.Key) })
 	total := weigh(samples)
-	limit := max(total/splitShare, 2*minSliceBytes)
+	limit := max(total/SplitShare, 2*minSliceBytes)
 	var kept [][]byte
 	from := 0
 	for i, fence := range fences {

@@ -26,6 +26,7 @@ type Pool struct {
 	arena     *arena.Arena
 	cache     *cache.Cache
 	decoded   *cache.Decoded
+	summaries sstable.Summaries
 	memtables *commit.Memory
 	frames    *codec.Frames
 	err       error
@@ -66,7 +67,7 @@ func (p *Pool) join() *sstable.Env {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.stores++
-	return &sstable.Env{Arena: p.arena, Cache: p.cache, Decoded: p.decoded}
+	return &sstable.Env{Arena: p.arena, Cache: p.cache, Decoded: p.decoded, Summaries: &p.summaries}
 }
 
 func (p *Pool) leave() {

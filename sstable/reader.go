@@ -1,6 +1,7 @@
 package sstable
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"io"
@@ -29,6 +30,8 @@ type Env struct {
 	Decoded *cache.Decoded
 	Codec   *codec.Codec
 
+	Summaries *Summaries
+
 	BlockHits, BlockMisses atomic.Int64
 	TollReads              atomic.Int64 // the misses that a merge would have saved
 }
@@ -44,6 +47,8 @@ type Reader struct {
 	Toll atomic.Int64
 
 	summary      atomic.Pointer[summary]
+	place        *list.Element // among the Summaries, under their lock
+	used         atomic.Bool   // since they last looked
 	loading      chan struct{}
 	cachedBlocks atomic.Bool
 
@@ -57,14 +62,14 @@ func NewReader(env *Env, meta *Meta, file File) *Reader {
 }
 
 // Close frees the memory that holds parts of the table.
-func (r *Reader) Close() {
-	s := r.summary.Swap(nil)
-	if s == nil {
-		return
-	}
+func (r *Reader) Close() { r.unload() }
+
+// unload takes the cached pages and blocks along with the summary, since only that can find them.
+func (r *Reader) unload() {
+	sections := r.env.Summaries.remove(r)
 	var blocks []Block
-	for i := range *s {
-		sec := &(*s)[i]
+	for i := range sections {
+		sec := &sections[i]
 		if blocks = blocks[:0]; r.cachedBlocks.Load() {
 			r.viewCached(sec.index, false, func(page []byte) {
 				for b := range indexPage(page).count() {
@@ -76,7 +81,6 @@ func (r *Reader) Close() {
 			r.forget(b.extent)
 		}
 	}
-	r.env.Arena.Reserve(-s.heapBytes())
 }
 
 // OffsetOf returns how many bytes of the table lie before key's block.

@@ -33,7 +33,7 @@ func (f *bufferFile) ReadRange(_ context.Context, offset int64, n int) (*vfs.Buf
 // writeSample writes n keys with two versions each.
 func writeSample(t testing.TB, n int, kind keys.Kind) (*Env, *Meta, *bufferFile, []keys.Entry) {
 	a := arena.New(1 << 20)
-	env := &Env{Arena: a, Cache: cache.New(a), Decoded: cache.NewDecoded(a)}
+	env := &Env{Arena: a, Cache: cache.New(a), Decoded: cache.NewDecoded(a), Summaries: new(Summaries)}
 	t.Cleanup(func() { env.Decoded.Clear(); env.Cache.Clear(); a.Shrink() })
 	frames, err := codec.NewFrames()
 	if err == nil {

@@ -16,7 +16,7 @@ type section struct {
 	data, index, filter extent
 }
 
-// summary is a table's sections. It stays on the heap from the table's first use.
+// summary is a table's sections. It stays on the heap from the table's first use, while Summaries has room.
 type summary []section
 
 // search returns the first section that may hold key or a later one, or else the last.
@@ -93,6 +93,9 @@ func Describe(ctx context.Context, file File, size int64) (Meta, [][]byte, error
 // while pages fit in memory: one large read in place of many small ones.
 func (r *Reader) sections(ctx context.Context) (summary, error) {
 	if s := r.summary.Load(); s != nil {
+		if !r.used.Load() {
+			r.used.Store(true)
+		}
 		return *s, nil
 	}
 	select {
@@ -127,12 +130,11 @@ func (r *Reader) pagesFit() bool {
 
 // adopt keeps the summary, and caches the pages if they are given.
 func (r *Reader) adopt(sections summary, pages []byte) {
-	r.env.Arena.Reserve(sections.heapBytes())
 	for i := 0; i < len(sections) && len(pages) > 0; i++ {
 		s := &sections[i]
 		for _, at := range []extent{s.index, s.filter} {
 			_, _ = r.keepPage(s, at, pages[at.start-r.meta.IndexOffset:][:at.size()]) // damage shows when the page is needed
 		}
 	}
-	r.summary.Store(&sections)
+	r.env.Summaries.add(r, sections)
 }

@@ -10,7 +10,7 @@ import (
 const (
 	maxProbes           = 256
 	metaSamples         = 8
-	maxSampleBytes      = 128
+	maxSampleBytes      = 128 // beyond what a key shares with those near it
 	deadlineSampleBytes = 4 << 10
 )
 
@@ -47,8 +47,11 @@ func (s *survey) add(m *Meta, e *keys.Entry, size int) {
 
 func (s *survey) finish(m *Meta) {
 	for i := range metaSamples {
-		key := s.keys[(2*i+1)*len(s.keys)/(2*metaSamples)]
-		m.Samples = append(m.Samples, bytes.Clone(key[:min(len(key), maxSampleBytes)]))
+		at, size := (2*i+1)*len(s.keys)/(2*metaSamples), maxSampleBytes
+		if at > 0 {
+			size += keys.SharedPrefix(s.keys[at-1], s.keys[at])
+		}
+		m.Samples = append(m.Samples, bytes.Clone(s.keys[at][:min(len(s.keys[at]), size)]))
 	}
 	if len(s.deadlines) == 0 {
 		return

@@ -21,8 +21,8 @@ const (
 	// A section ends when either page is a good size to fetch alone.
 	maxIndexPageBytes = 4 << 10
 	maxKeysPerSection = 4096
-	// maxPagesBytes bounds the pages that a writer holds, and a reader loads at once.
-	maxPagesBytes = 2 << 20
+	// MaxPagesBytes bounds the pages that a writer holds, and a reader loads at once.
+	MaxPagesBytes = 2 << 20
 	// entrySlack covers an entry's lengths and the block's trailer, so that a huge value is copied once.
 	entrySlack = 64
 	// maxBackoffBlocks bounds how long incompressible data goes untried.
@@ -104,7 +104,7 @@ func (w *Writer) Add(e *keys.Entry, hot bool) error {
 
 // Full reports whether the table should end before the next key.
 func (w *Writer) Full(targetBytes int64) bool {
-	return w.offset >= targetBytes || len(w.pages) >= maxPagesBytes
+	return w.offset >= targetBytes || len(w.pages) >= MaxPagesBytes
 }
 
 func (w *Writer) worthCompressing() bool {
@@ -135,7 +135,7 @@ func (w *Writer) endBlock(separator []byte, last bool) error {
 	stored = append(stored, byte(kind))
 	sealed := wire.Seal(stored, 0, r.meta.salt(w.offset))
 	at := Block{extent: extent{w.offset, w.offset + int64(len(sealed))}}
-	if at.end > maxTableBytes-2*maxPagesBytes {
+	if at.end > maxTableBytes-2*MaxPagesBytes {
 		return errors.New("the versions of one key that snapshots hold exceed a table's 4 GiB")
 	}
 	if 2*b.hotBytes > len(b.data) {

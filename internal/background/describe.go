@@ -12,8 +12,6 @@ import (
 const (
 	// The reserve is what the largest merge may write, and this much for manifests and deletes.
 	baseReserveBytes = 2 << 20
-	// smallTableShare: tables under this part of the memory are joined with their neighbours.
-	smallTableShare = 128
 	// fragmentRent counts a deleted range as this much garbage, since until it is
 	// merged away it takes memory and a place in every manifest.
 	fragmentRent = 4 << 10
@@ -29,7 +27,7 @@ func (w *Worker) describe(v *tree.Version, covered map[uint64]int64) *compaction
 	t := &compaction.Tree{
 		Levels: make([][]*compaction.Table, len(v.Manifest.Levels)), Fences: v.Manifest.Fences, Running: w.plans(),
 		FreeBytes: free, Cramped: w.writes.Err() != nil, Spare: w.spare.Load(),
-		GarbageFloor: memory, SmallTableBytes: memory / smallTableShare,
+		GarbageFloor: memory, SmallTableBytes: w.smallTableBytes(),
 	}
 	for _, run := range v.Runs {
 		for _, table := range run.Tables {

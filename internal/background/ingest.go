@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/sluice/sluice/compaction"
 	"github.com/sluice/sluice/internal/alarm"
@@ -45,7 +46,7 @@ func (w *Worker) Ingest(ctx context.Context, ascending bool) (*Ingest, error) {
 		w.tree.Unhold()
 		return nil, err
 	}
-	in := &Ingest{sorter: sorter{w: w, version: version, needsRoom: w.hasRoom}, ascending: ascending}
+	in := &Ingest{sorter: sorter{w: w, version: version, intake: &intake{w: w}}, ascending: ascending}
 	in.ctx, in.end = w.upkeep.bind(ratelimit.WithClass(ctx, ratelimit.Flush))
 	take := in.addUnsorted
 	if ascending {
@@ -55,11 +56,16 @@ func (w *Worker) Ingest(ctx context.Context, ascending bool) (*Ingest, error) {
 	return in, nil
 }
 
-func (w *Worker) hasRoom() error {
-	if free, _ := w.tree.Volumes.TableRoom(); free < w.reserveBytes.Load() {
-		return vfs.ErrNoSpace
-	}
-	return nil
+// intake keeps an ingest out of the reserve, and out of the larger one that the store will need
+// with its tables. Otherwise no merge would fit, and no deletion could free any space.
+type intake struct {
+	w     *Worker
+	bytes atomic.Int64
+}
+
+func (i *intake) hasRoom() bool {
+	free, _ := i.w.tree.Volumes.TableRoom()
+	return free >= i.w.reserveBytes.Load()+i.bytes.Load()/compaction.SplitShare
 }
 
 // DeleteRange deletes span from the store. It must come before any other write.
@@ -86,6 +92,9 @@ func (in *Ingest) Commit(txn *commit.Txn) error {
 	w, err := in.w, in.feed.flush()
 	if err == nil {
 		err = in.finish()
+	}
+	if err == nil && in.count > 0 && in.intake != nil && !in.intake.hasRoom() { // the last table counts too
+		err = vfs.ErrNoSpace
 	}
 	for err == nil && len(w.tree.Manifest().Levels)+len(in.runs) > compaction.MaxRuns {
 		if err = w.writes.Err(); err == nil {
@@ -150,7 +159,7 @@ func (w *Worker) CommitLarge(ctx context.Context, b *batch.Batch, txn *commit.Tx
 	}
 	defer in.Close()
 	if !b.HasPuts {
-		in.needsRoom = nil
+		in.intake = nil
 	}
 	for key, payload := range b.All() {
 		if err := in.Add(key, payload, nil); err != nil {

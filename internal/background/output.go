@@ -23,6 +23,8 @@ const (
 	maxTableBytes = 256 << 20
 	// and at least this part of the memory.
 	minTableShare = 16
+	// One under this part of that is small.
+	smallTableShare = 8
 
 	// Filters grow with the number of runs above the bottom, to keep false positives near 1% in all.
 	// Each one doubles a read's latency, so where records are large they are made rarer still.
@@ -46,8 +48,8 @@ type output struct {
 	target  int64
 	expect  int64 // a guess at each table's size
 	cleanTo keys.Seq
-	// needsRoom, if set, is asked before each table: new data must not use the reserve.
-	needsRoom func() error
+	// intake, if set, is asked before each table and told after it.
+	intake *intake
 
 	open      *openTable
 	payload   []byte
@@ -96,6 +98,12 @@ func (w *Worker) newOutput(ctx context.Context, v *tree.Version, below []tree.Ru
 	return o
 }
 
+// smallTableBytes is the size under which neighbours are joined. It lies below every size
+// at which a table is cut, or the same tables would be joined and cut for ever.
+func (w *Worker) smallTableBytes() int64 {
+	return min(w.tree.Env.Arena.Limit()/minTableShare/int64(max(len(w.tree.Volumes.All), smallTableShare)), sstable.MaxPagesBytes)
+}
+
 // add writes e's version as the verdict says. Entries come in the order of keys.Compare.
 func (o *output) add(e *keys.Entry, v compaction.Verdict, hot bool) error {
 	if o.unyielded += len(e.Key) + len(e.Payload); o.unyielded >= yieldBytes {
@@ -131,10 +139,8 @@ func (o *output) add(e *keys.Entry, v compaction.Verdict, hot bool) error {
 }
 
 func (o *output) beginTable(key []byte) error {
-	if o.needsRoom != nil {
-		if err := o.needsRoom(); err != nil {
-			return err
-		}
+	if o.intake != nil && !o.intake.hasRoom() {
+		return vfs.ErrNoSpace
 	}
 	volumes := o.tree.Volumes
 	t := &openTable{volume: o.placer.Choose(o.expect)}
@@ -163,7 +169,9 @@ func (o *output) endTable() (err error) {
 		return err
 	}
 	o.open = nil
-	o.placer.Placed(t.volume, t.table.Bytes)
+	if o.placer.Placed(t.volume, t.table.Bytes); o.intake != nil {
+		o.intake.bytes.Add(t.table.Bytes)
+	}
 	stored := float64(t.table.SummaryOffset) / float64(t.added)
 	t.table.PinnedBytes = int64(float64(t.pinned) * stored)
 	probes, tombstoneBytes := t.Probes(), int64(float64(t.tombstones)*stored)

@@ -23,10 +23,10 @@ const (
 
 // sorter turns writes, which it numbers from 1, into sorted runs of tables.
 type sorter struct {
-	w         *Worker
-	ctx       context.Context
-	version   *tree.Version
-	needsRoom func() error
+	w       *Worker
+	ctx     context.Context
+	version *tree.Version
+	intake  *intake // nil if it only deletes
 
 	count   keys.Seq
 	runs    [][]*tree.Table // oldest first
@@ -44,7 +44,7 @@ type spill struct {
 
 func (s *sorter) newOutput() *output {
 	out := s.w.newOutput(s.ctx, s.version, s.version.Runs, s.w.tree.Env.Arena.Limit()/sortBufferShare, nil)
-	out.opts.SeqBase, out.needsRoom = s.w.tree.Visible(), s.needsRoom
+	out.opts.SeqBase, out.intake = s.w.tree.Visible(), s.intake
 	return out
 }
 
@@ -144,7 +144,10 @@ func (s *sorter) finish() error {
 		if err != nil {
 			return err
 		}
-		s.w.tree.Discard(slices.Concat(s.runs[at:end]...)...)
+		merged := slices.Concat(s.runs[at:end]...)
+		if s.w.tree.Discard(merged...); s.intake != nil {
+			s.intake.bytes.Add(-sumBytes(merged))
+		}
 		s.runs = slices.Replace(s.runs, at, end, tables)
 	}
 	return nil
