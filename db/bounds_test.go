@@ -1,13 +1,16 @@
 package db_test
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/sluice/sluice/compaction"
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/internal/scenario/rig"
 	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/vfs"
 )
 
 func TestRunsStayBoundedUnderEndlessInserts(t *testing.T) {
@@ -35,5 +38,54 @@ func TestSpaceStaysBoundedUnderEndlessOverwrites(t *testing.T) {
 		}
 		inMemtables := s.Opts.MemoryBytes / 2 // which MaxGarbage does not count
 		s.Expect(float64(most-live-inMemtables) <= compaction.MaxGarbage*float64(live), "%d bytes of tables for %d of live data", most, live)
+	})
+}
+
+func TestLogStaysBoundedUnderAGrowingValue(t *testing.T) {
+	rig.Run(t, db.Options{MemoryBytes: 4 * rig.MiB, Budget: ratelimit.Unlimited}, func(s *rig.Store) {
+		for size := 32 * rig.KiB; size < 200*rig.KiB; size += vfs.SectorBytes {
+			s.Set(rig.Key(1), s.NewValue(size))
+			s.Flush()
+		}
+		s.Expect(len(s.Files(s.Dir, ".wal")) <= 6, "the log is %v", s.Files(s.Dir, ".wal"))
+	})
+}
+
+// longKey makes every block a section, with a long key in its index page and in the summary.
+func longKey(n int) []byte { return append(make([]byte, 4000), rig.Key(n)...) }
+
+func valueAt(n int) []byte { return rig.Value(uint64(n), 2500) }
+
+func ingestLongKeys(s *rig.Store, count int) {
+	s.Must(s.Ingest(s.Ctx, db.IngestOptions{}, func(in *db.Ingester) (err error) {
+		for n := 0; n < count && err == nil; n++ {
+			err = in.Put(longKey(n), valueAt(n))
+		}
+		return err
+	}))
+}
+
+func TestSummariesStayWithinTheMemory(t *testing.T) {
+	rig.Run(t, db.Options{MemoryBytes: rig.MiB, Budget: ratelimit.Unlimited}, func(s *rig.Store) {
+		const count = 6000
+		ingestLongKeys(s, count)
+		for i := range count {
+			n := i * 7919 % count
+			value, err := s.Get(s.Ctx, longKey(n))
+			s.Expect(bytes.Equal(value, valueAt(n)), "key %d is wrong: %v", n, err)
+		}
+		m := s.Stats().Memory
+		s.Expect(m.IndexBytes+m.BlockBytes+m.RecordBytes > m.LimitBytes/4, "summaries have crowded out the cache: %+v", m)
+	})
+}
+
+// These tables end when their index is full, well short of their target size.
+func TestSettledStoreStopsMerging(t *testing.T) {
+	rig.Run(t, db.Options{MemoryBytes: 4 << 30, Budget: ratelimit.Unlimited}, func(s *rig.Store) {
+		s.Delay(time.Millisecond)
+		ingestLongKeys(s, 30_000)
+		time.Sleep(3 * time.Second)
+		stats := s.Stats()
+		s.Expect(stats.Tree.Runs[0].Tables >= 8 && stats.Writes.Merges == 0, "%d merges of %+v", stats.Writes.Merges, stats.Tree.Runs)
 	})
 }

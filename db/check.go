@@ -3,6 +3,8 @@ package db
 import (
 	"context"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 
 	"github.com/sluice/sluice/internal/inspect"
 	"github.com/sluice/sluice/ratelimit"
@@ -23,7 +25,7 @@ type Problem struct {
 
 // String says all of that on one line, with the keys quoted.
 func (p Problem) String() string {
-	affected, effect := "any key", "nothing is lost"
+	affected, effect := "any key", "this alone loses nothing"
 	if len(p.End) > 0 {
 		affected = fmt.Sprintf("keys from %q up to %q", p.Start, p.End)
 	}
@@ -72,6 +74,9 @@ func Check(ctx context.Context, dir string, opts Options) (CheckReport, error) {
 //
 // It reads the store and writes the live data once, as background I/O on dir's budget.
 func Repair(ctx context.Context, dir, newDir string, opts Options) (RepairReport, error) {
+	if filepath.Clean(newDir) == filepath.Clean(dir) {
+		return RepairReport{}, fmt.Errorf("a repair needs a new directory, not the store's own: %w", fs.ErrExist)
+	}
 	config, _, err := configure(dir, opts)
 	if err != nil {
 		return RepairReport{}, err

@@ -24,7 +24,7 @@ func (s *specimen) lastLogWrite(disk *vfs.Mem) (path string, offset int64) {
 	for _, log := range slices.Sorted(maps.Keys(s.files(disk, "/store", ".wal"))) {
 		data, err := vfs.ReadFile(s.ctx, disk, log)
 		s.ok(err)
-		if at := bytes.LastIndex(data, []byte("SluL")); at >= 0 {
+		if at := bytes.LastIndex(data, []byte("SluL")); at > 0 { // the first is the file's label
 			path, offset = log, int64(at)
 		}
 	}
@@ -223,7 +223,7 @@ func TestRepairSavesTheLogBehindDamage(t *testing.T) {
 			s.put(n, 1, 10)
 		}
 		disk := s.crashed()
-		s.ok(disk.FlipBit(slices.Sorted(maps.Keys(s.files(disk, "/store", ".wal")))[0], 20, 0))
+		s.ok(disk.FlipBit(slices.Sorted(maps.Keys(s.files(disk, "/store", ".wal")))[0], vfs.SectorBytes+20, 0))
 		if got, _ := s.repair(disk); len(got) != 39 {
 			s.Errorf("saved %d of the 39 sound writes", len(got))
 		}

@@ -2,6 +2,7 @@ package db_test
 
 import (
 	"bytes"
+	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -30,15 +31,18 @@ func goldenSteps() (steps []*db.Batch, ingested, all contents) {
 		return append(b, b...)
 	}
 	all = contents{}
-	for step := range 4 {
+	for step := range 5 {
 		b := new(db.Batch)
-		for i := range []int{10, 80, 20, 3}[step] {
+		for i := range []int{10, 80, 20, 3, 1}[step] {
 			b.Put(fmt.Appendf(nil, "%d/%02d", step, i), text(450))
 			b.Put(fmt.Appendf(nil, "short/%d/%02d", step, i), text(10))
 		}
+		for i := range []int{7000, 0, 0, 0, 0}[step] {
+			b.Put(fmt.Appendf(nil, "tiny/%04d", i), nil)
+		}
 		b.Put(nil, nil)
 		b.Put(fmt.Appendf(nil, "long/%d", step), text(5000))
-		b.PutUntil(fmt.Appendf(nil, "expiring/%d", step), text(5), time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC))
+		b.PutUntil(fmt.Appendf(nil, "expiring/%d", step), text(5+300*(step%2)), time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC))
 		b.Delete(fmt.Appendf(nil, "0/%02d", step))
 		b.DeleteRange(fmt.Appendf(nil, "1/%d0", step), fmt.Appendf(nil, "1/%d2", step))
 		all.apply(b)
@@ -53,56 +57,88 @@ func TestGoldenStoresOpen(t *testing.T) {
 	if *newGolden != "" {
 		synctest.Test(t, writeGolden)
 	}
-	dirs, _ := filepath.Glob("testdata/golden/*")
-	if len(dirs) == 0 {
+	goldens, _ := filepath.Glob("testdata/golden/*")
+	if len(goldens) == 0 {
 		t.Fatal("no golden store")
 	}
-	_, _, want := goldenSteps()
-	for _, golden := range dirs {
-		m, dir := &model{t: t, ctx: t.Context()}, t.TempDir()
-		m.must(os.CopyFS(dir, os.DirFS(golden)))
-		d, err := db.Open(m.ctx, dir, db.Options{Logger: slog.New(slog.DiscardHandler)})
+	for _, golden := range goldens {
+		m, root := &model{t: t, ctx: t.Context()}, t.TempDir()
+		in := func(name string) string { return filepath.Join(root, name) }
+		m.must(os.CopyFS(root, os.DirFS(golden)))
+		stream, err := os.ReadFile(in("stream"))
 		m.must(err)
-		for range 2 {
-			m.checkAll(d, want, time.Now())
-			for key := range want {
-				m.checkKey(d, want, time.Now(), []byte(key))
-			}
-			m.must(d.Compact(m.ctx, nil, nil))
-		}
-		m.must(d.Close())
+		m.must(db.Restore(m.ctx, in("backup"), in("restored"), db.Options{}))
+		m.must(db.RestoreFrom(m.ctx, bytes.NewReader(stream), in("streamed"), db.Options{}))
+		checkGolden(m, in("home"), db.Volume{Dir: in("data")})
+		checkGolden(m, in("restored"))
+		checkGolden(m, in("streamed"))
 	}
 }
 
-// writeGolden leaves tables of each compression, a code book, an ingested table and a log.
+func checkGolden(m *model, dir string, volumes ...db.Volume) {
+	_, _, want := goldenSteps()
+	opts := db.Options{DataVolumes: volumes, Logger: slog.New(slog.DiscardHandler)}
+	_, err := db.Check(m.ctx, dir, opts)
+	m.must(err)
+	d, err := db.Open(m.ctx, dir, opts)
+	m.must(err)
+	for range 2 {
+		m.checkAll(d, want, time.Now())
+		for key := range want {
+			m.checkKey(d, want, time.Now(), []byte(key))
+		}
+		m.must(d.Compact(m.ctx, nil, nil))
+	}
+	m.must(d.Close())
+}
+
+// writeGolden leaves a crashed store on two volumes, and both kinds of backup of it. It has tables
+// of each compression, of several sections and with several versions of a key, a code book, an
+// ingested table, fences, and a log of several frames.
 func writeGolden(t *testing.T) {
 	m, disk := &model{t: t, ctx: t.Context()}, vfs.NewMem()
 	steps, ingested, _ := goldenSteps()
-	d, err := db.Open(m.ctx, "/golden", db.Options{FS: disk, Create: true, Compression: db.LZ4})
-	m.must(err)
+	open := func(opts db.Options) *db.DB {
+		opts.FS, opts.DataVolumes = disk, []db.Volume{{Dir: "/data"}}
+		d, err := db.Open(m.ctx, "/home", opts)
+		m.must(err)
+		return d
+	}
+	d := open(db.Options{Create: true, Compression: db.LZ4})
 	m.must(d.Apply(m.ctx, steps[0]))
 	m.must(d.Close())
-	d, err = db.Open(m.ctx, "/golden", db.Options{FS: disk})
-	m.must(err)
+	d = open(db.Options{})
 	for _, b := range steps[1:3] {
 		m.must(d.NoSync().Apply(m.ctx, b))
+		_, err := d.Snapshot()
+		m.must(err)
 		synctest.Wait()
 	}
+	m.must(d.Close())
+	d = open(db.Options{MemoryBytes: db.MinMemoryBytes})
 	m.must(d.Ingest(m.ctx, db.IngestOptions{}, func(in *db.Ingester) error {
 		return in.Put([]byte("ingested"), bytes.Clone(ingested["ingested"].value))
 	}))
-	m.must(d.Apply(m.ctx, steps[3]))
-	crashed := disk.Clone()
+	for _, b := range steps[3:] {
+		m.must(d.Apply(m.ctx, b))
+	}
+	disk = disk.Clone()
 	m.must(d.Close())
 
-	entries, err := crashed.List(m.ctx, "/golden")
-	m.must(err)
-	m.must(os.Mkdir(*newGolden, 0o755))
-	for _, e := range entries {
-		if e.Name != "RESERVE" {
-			data, err := vfs.ReadFile(m.ctx, crashed, "/golden/"+e.Name)
-			m.must(err)
-			m.must(os.WriteFile(filepath.Join(*newGolden, e.Name), data, 0o644))
+	d = open(db.Options{ReadOnly: true})
+	var stream bytes.Buffer
+	_, streamErr := d.BackupTo(m.ctx, &stream)
+	_, err := d.Backup(m.ctx, "/backup")
+	m.must(errors.Join(streamErr, err, d.Close(), os.Mkdir(*newGolden, 0o755)))
+	m.must(os.WriteFile(filepath.Join(*newGolden, "stream"), stream.Bytes(), 0o644))
+	for _, dir := range []string{"/home", "/data", "/backup"} {
+		entries, err := disk.List(m.ctx, dir)
+		m.must(errors.Join(err, os.Mkdir(filepath.Join(*newGolden, dir), 0o755)))
+		for _, e := range entries {
+			if e.Name != "RESERVE" {
+				data, err := vfs.ReadFile(m.ctx, disk, dir+"/"+e.Name)
+				m.must(errors.Join(err, os.WriteFile(filepath.Join(*newGolden, dir, e.Name), data, 0o644)))
+			}
 		}
 	}
 }

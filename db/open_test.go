@@ -1,6 +1,7 @@
 package db_test
 
 import (
+	"encoding/binary"
 	"errors"
 	"maps"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/internal/scenario/rig"
@@ -111,17 +114,39 @@ func TestBadOptionsAreNamed(t *testing.T) {
 }
 
 func TestNewerFormatIsRefused(t *testing.T) {
-	rig.Run(t, db.Options{}, func(s *rig.Store) {
-		s.Fill(0, 10, 10)
-		s.Must(s.Close())
-		s.Rewrite(s.Dir+"/MANIFEST", func(data []byte) []byte {
-			data[len("SluiceM\n")]++
-			return wire.Seal(data[:len(data)-wire.ChecksumBytes], 0, 0)
+	wholeFile := func(data []byte) ([]byte, int) { return data, len("SluiceM\n") }
+	for suffix, versioned := range map[string]func(data []byte) (sealed []byte, versionAt int){
+		"MANIFEST": wholeFile,
+		"VOLUME":   wholeFile,
+		".sst":     func(data []byte) ([]byte, int) { return data[len(data)-48:], len("SluiceT\n") },
+		".wal":     func(data []byte) ([]byte, int) { return data[:48], len("SluL") },
+	} {
+		rig.Run(t, db.Options{LogVolume: db.Volume{Dir: "/log"}}, func(s *rig.Store) {
+			s.Fill(0, 10, 10)
+			s.Flush()
+			s.Set(rig.Key(0), nil)
+			s.Kill()
+			files := s.Files(s.Dir, suffix)
+			maps.Copy(files, s.Files("/log", suffix))
+			for path := range files {
+				s.Rewrite(path, func(data []byte) []byte {
+					sealed, at := versioned(data)
+					body := sealed[:len(sealed)-wire.ChecksumBytes]
+					salt := binary.LittleEndian.Uint64(sealed[len(body):]) ^ xxhash.Sum64(body)
+					body[at]++
+					wire.Seal(body, 0, salt)
+					return data
+				})
+			}
+			before := s.Files(s.Dir, "")
+			err := s.TryOpen()
+			if err == nil && suffix == ".sst" { // Open reads no table
+				_, err = s.Get(s.Ctx, rig.Key(1))
+			} else {
+				s.Expect(maps.Equal(before, s.Files(s.Dir, "")), "the failed Open changed the directory")
+			}
+			s.Is(err, db.ErrNewerFormat, suffix, "version")
+			s.Expect(!errors.Is(err, db.ErrCorrupt), "%v is reported as damage", err)
 		})
-		before := s.Files(s.Dir, "")
-		err := s.TryOpen()
-		s.Is(err, db.ErrNewerFormat, "MANIFEST", "version")
-		s.Expect(!errors.Is(err, db.ErrCorrupt), "%v is reported as damage", err)
-		s.Expect(maps.Equal(before, s.Files(s.Dir, "")), "the failed Open changed the directory")
-	})
+	}
 }

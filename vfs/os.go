@@ -118,7 +118,10 @@ func (o *osFS) List(ctx context.Context, dir string) ([]Entry, error) {
 	err := o.call(ctx, "list", dir, func() error {
 		found, err := os.ReadDir(dir)
 		for _, e := range found {
-			info, err := os.Lstat(filepath.Join(dir, e.Name()))
+			info, err := os.Stat(filepath.Join(dir, e.Name())) // as Open would see it
+			if err != nil {
+				info, err = e.Info() // a link may lead nowhere
+			}
 			switch {
 			case errors.Is(err, fs.ErrNotExist): // removed meanwhile
 			case err != nil:

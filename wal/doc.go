@@ -10,6 +10,8 @@
 //
 // The header's checksum is XORed with a salt made of the store's id, the file's
 // number and the offset, so neither a user's value nor another file can pass for a frame.
+// A file's first sector holds an empty frame, its label, so that a file that was wiped or
+// swapped does not pass for one that is unused.
 //
 // Three rules let recovery tell a torn write from damage:
 //

@@ -15,6 +15,8 @@ const (
 	magic         = "SluL"
 	formatVersion = 1
 	headerBytes   = 48
+	// firstFrame follows the label, an empty frame that says whose the file is and is never rewritten.
+	firstFrame = vfs.SectorBytes
 )
 
 // File names one of the log's files, as the manifest lists it.
@@ -50,14 +52,6 @@ func encodeFrame(frame []byte, first, last keys.Seq, pieces [][]byte, salt uint6
 		b = binary.LittleEndian.AppendUint64(b, field)
 	}
 	wire.Seal(b, 0, salt)
-}
-
-// StoreIDOf returns the store that a frame header at this place would belong to, for
-// when the manifest is lost. Sound headers agree on it, and damaged ones do not.
-func StoreIDOf(sector []byte, fileNum uint64, offset int64) (uint64, bool) {
-	const sumOffset = headerBytes - wire.ChecksumBytes
-	salted := binary.LittleEndian.Uint64(sector[sumOffset:]) ^ xxhash.Sum64(sector[:sumOffset])
-	return salt(salted, fileNum, offset), string(sector[:len(magic)]) == magic
 }
 
 func decodeHeader(sector []byte, salt uint64) (header, bool) {

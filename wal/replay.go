@@ -47,8 +47,8 @@ func (r *Replay) Run(ctx context.Context, files []File) error {
 	for _, f := range files {
 		turn[f.Num] = keys.MaxSeq
 		err := r.read(ctx, f, func(in *input) error {
-			sector, err := in.at(ctx, 0, vfs.SectorBytes, 0)
-			if h, ok := decodeHeader(sector, salt(r.StoreID, f.Num, 0)); ok {
+			sector, err := in.at(ctx, firstFrame, vfs.SectorBytes, 0)
+			if h, ok := decodeHeader(sector, salt(r.StoreID, f.Num, firstFrame)); ok {
 				turn[f.Num] = h.first
 			} else if slices.ContainsFunc(sector, func(b byte) bool { return b != 0 }) {
 				r.trail.headless = r.Path(f.Num)
@@ -111,13 +111,18 @@ func (r *Replay) scan(ctx context.Context, f File, in *input) error {
 			return err
 		}
 		h, ok := decodeHeader(sector, salt(r.StoreID, f.Num, offset))
+		if !ok && offset == 0 {
+			if err := r.damaged(&wire.Damage{File: path, Detail: "the log file's label is damaged, or is another file's"}); err != nil {
+				return err
+			}
+		}
 		if !ok {
 			continue
 		}
 		if err := wire.CheckVersion(path, uint64(h.version), formatVersion); err != nil {
 			return err
 		}
-		if h.length > uint64(f.Bytes-offset-headerBytes) {
+		if offset == 0 || h.length > uint64(f.Bytes-offset-headerBytes) {
 			continue
 		}
 		end := offset + frameBytes(int64(h.length))

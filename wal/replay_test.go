@@ -92,8 +92,9 @@ func damageEachFrame(t *testing.T, writes keys.Seq) {
 func FuzzReplay(f *testing.F) {
 	f.Add(oneWrite()[0], uint64(1), uint64(1), []byte{})
 	f.Fuzz(func(t *testing.T, body []byte, first, last uint64, rest []byte) {
-		data := make([]byte, frameBytes(int64(len(body))))
-		encodeFrame(data, first, last, [][]byte{body}, salt(0, 1, 0))
+		data := make([]byte, firstFrame+frameBytes(int64(len(body))))
+		encodeFrame(data[:firstFrame], 1, 0, nil, salt(0, 1, 0))
+		encodeFrame(data[firstFrame:], first, last, [][]byte{body}, salt(0, 1, firstFrame))
 		data = append(data, bytes.Repeat(rest, 2)...)
 		files := &memFiles{Mem: vfs.NewMem(), recorded: []File{{1, int64(len(data))}}}
 		if err := vfs.WriteFile(t.Context(), files.Mem, pathOf(1), data); err != nil {

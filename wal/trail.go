@@ -29,10 +29,10 @@ func (t *trail) gap(first, last keys.Seq, file string, offset int64) *wire.Damag
 	d := &wire.Damage{File: t.file, Offset: t.offset}
 	switch {
 	case t.file == file:
-	case offset == 0 && t.headless != "":
-		d.File, d.Offset = t.headless, 0
-	case offset > 0 || t.file == "":
-		d.File, d.Offset = file, 0
+	case offset == firstFrame && t.headless != "":
+		d.File, d.Offset = t.headless, firstFrame
+	case offset > firstFrame || t.file == "":
+		d.File, d.Offset = file, firstFrame
 	}
 	d.Detail = fmt.Sprintf("log writes %d to %d are damaged or missing; the log goes on at offset %d of %s", first, last, offset, filepath.Base(file))
 	return d

@@ -68,11 +68,11 @@ func (w *Writer) Append(ctx context.Context, first, last keys.Seq, pieces [][]by
 	}
 	size = frameBytes(size)
 	if w.current == nil || w.offset+size > w.current.Bytes {
-		next, err := w.nextSlot(ctx, size, flushed)
+		next, err := w.nextSlot(ctx, firstFrame+size, flushed)
 		if err != nil {
 			return 0, fmt.Errorf("%w: %w", ErrNoFile, err)
 		}
-		w.current, w.offset = next, 0
+		w.current, w.offset = next, firstFrame
 	}
 	buf := vfs.NewBuffer(int(size))
 	encodeFrame(buf.Bytes, first, last, pieces, salt(w.storeID, w.current.Num, w.offset))
@@ -83,7 +83,7 @@ func (w *Writer) Append(ctx context.Context, first, last keys.Seq, pieces [][]by
 	w.current.last = last
 	w.offset += size
 	if w.preparing == nil && w.runningOut(flushed) {
-		w.prepare(ctx, size)
+		w.prepare(ctx, firstFrame+size)
 	}
 	return size, nil
 }
@@ -137,14 +137,16 @@ func (w *Writer) collect() error {
 	return p.err
 }
 
-// prepare starts to make a file that holds at least one frame of this size.
-func (w *Writer) prepare(ctx context.Context, frameSize int64) {
+// prepare starts to make a file of at least minBytes.
+func (w *Writer) prepare(ctx context.Context, minBytes int64) {
 	var files []File
 	size := int64(firstFileBytes)
 	for _, s := range w.slots {
 		files, size = append(files, s.File), max(size, s.Bytes*fileGrowth)
 	}
-	size = max(min(size, w.maxFileBytes), frameSize)
+	for size = min(size, w.maxFileBytes); size < minBytes; {
+		size *= 2 // not just enough, or a value that keeps growing would need a file for each write
+	}
 	done := make(chan prepared, 1)
 	w.preparing = done
 	go func() {
@@ -159,7 +161,7 @@ func (w *Writer) makeSlot(ctx context.Context, size int64, others []File) (*slot
 		return nil, err
 	}
 	s := &slot{File: File{num, size}, file: file}
-	if err = zeroFill(ctx, file, size); err != nil {
+	if err = format(ctx, file, size, salt(w.storeID, num, 0)); err != nil {
 		err = errors.Join(err, file.Close())
 		w.files.Discard(num)
 		return nil, err
@@ -170,14 +172,17 @@ func (w *Writer) makeSlot(ctx context.Context, size int64, others []File) (*slot
 	return s, nil
 }
 
-func zeroFill(ctx context.Context, file vfs.File, size int64) error {
-	zeros := make([]byte, firstFileBytes)
+// format writes the label, and then zeros.
+func format(ctx context.Context, file vfs.File, size int64, salt uint64) error {
+	chunk := make([]byte, firstFileBytes)
+	encodeFrame(chunk[:firstFrame], 1, 0, nil, salt)
 	out := vfs.NewWriter(ctx, file, size)
 	for out.Offset() < size {
-		if _, err := out.Write(zeros[:min(int64(len(zeros)), size-out.Offset())]); err != nil {
+		if _, err := out.Write(chunk[:min(int64(len(chunk)), size-out.Offset())]); err != nil {
 			out.Abort()
 			return err
 		}
+		clear(chunk[:headerBytes])
 	}
 	if err := out.Finish(); err != nil {
 		return err

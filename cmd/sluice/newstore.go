@@ -68,7 +68,7 @@ func removeNumberedFiles(dirs []string) error {
 	for _, dir := range dirs {
 		entries, err := os.ReadDir(dir)
 		for _, entry := range entries {
-			if _, _, numbered := volume.ParseName(entry.Name()); numbered && err == nil {
+			if _, numbered := volume.ParseName(entry.Name()); numbered && err == nil {
 				err = os.Remove(filepath.Join(dir, entry.Name()))
 			}
 		}

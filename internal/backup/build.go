@@ -15,10 +15,6 @@ import (
 	"github.com/sluice/sluice/vfs"
 )
 
-// UnfinishedName is an empty file that marks a store being built. Without a manifest
-// beside it, the tables there are the remains of a build that a crash cut short.
-const UnfinishedName = "UNFINISHED"
-
 const (
 	tempExt = ".tmp" // as vfs.WriteFile uses
 	// cleanupGrace is how long a cancelled build may spend removing its files: the volume may be hung.
@@ -34,9 +30,9 @@ func BuildStore(ctx context.Context, fsys vfs.FS, dir string, fill func() (*mani
 		return err
 	}
 	defer func() { err = errors.Join(err, lock.Close()) }()
-	unfinished := slices.ContainsFunc(entries, func(e vfs.Entry) bool { return e.Name == UnfinishedName })
+	unfinished := slices.ContainsFunc(entries, func(e vfs.Entry) bool { return e.Name == volume.UnfinishedName })
 	for _, e := range entries {
-		if !unfinished || e.Name != UnfinishedName && !partOfBuild(e) {
+		if !unfinished || e.Name != volume.UnfinishedName && !partOfBuild(e) {
 			return fmt.Errorf("%s is not empty (it holds %s): %w", dir, e.Name, fs.ErrExist)
 		}
 	}
@@ -57,7 +53,7 @@ func BuildStore(ctx context.Context, fsys vfs.FS, dir string, fill func() (*mani
 }
 
 func build(ctx context.Context, fsys vfs.FS, dir string, fill func() (*manifest.Manifest, error)) error {
-	marker, err := fsys.Create(ctx, filepath.Join(dir, UnfinishedName), vfs.SyncLater)
+	marker, err := fsys.Create(ctx, filepath.Join(dir, volume.UnfinishedName), vfs.SyncLater)
 	if err != nil {
 		return err
 	}
@@ -74,12 +70,12 @@ func build(ctx context.Context, fsys vfs.FS, dir string, fill func() (*manifest.
 	if err := m.Save(ctx, fsys, dir); err != nil {
 		return err
 	}
-	_ = fsys.Remove(ctx, filepath.Join(dir, UnfinishedName)) // beside a manifest it means nothing
+	_ = fsys.Remove(ctx, filepath.Join(dir, volume.UnfinishedName)) // beside a manifest it means nothing
 	return nil
 }
 
 func partOfBuild(e vfs.Entry) bool {
-	_, _, numbered := volume.ParseName(e.Name)
+	_, numbered := volume.ParseName(e.Name)
 	return !e.IsDir && (numbered || e.Name == manifest.Name+tempExt)
 }
 
@@ -88,7 +84,7 @@ func dismantle(ctx context.Context, fsys vfs.FS, dir string) error {
 	for _, doomed := range []func(vfs.Entry) bool{
 		func(e vfs.Entry) bool { return e.Name == manifest.Name },
 		partOfBuild,
-		func(e vfs.Entry) bool { return e.Name == UnfinishedName },
+		func(e vfs.Entry) bool { return e.Name == volume.UnfinishedName },
 	} {
 		if err := removeIf(ctx, fsys, dir, doomed); err != nil {
 			return err

@@ -22,7 +22,7 @@ const (
 )
 
 // pieceName matches the name of a piece, whole or not.
-var pieceName = regexp.MustCompile(`^[0-9]{6,}\.(sst|wal)-[0-9a-f]{16}(\.tmp)?$`)
+var pieceName = regexp.MustCompile(`^[0-9]{6,}-[0-9a-f]{16}\.(sst|wal)-[0-9a-f]{16}(\.tmp)?$`)
 
 // Info says how large a backup is, and how much of it had to be copied.
 type Info struct {

@@ -10,7 +10,7 @@
 // catalog's log id, which is new each time.
 //
 // In a directory the catalog is the file BACKUP, and a piece is named for its file and
-// id, as in 000012.sst-00c0ffee00c0ffee. A piece gets that name only when it is whole and
+// id, with a hyphen between them. A piece gets that name only when it is whole and
 // durable, and the catalog is replaced only when all its pieces are. A catalog without a
 // manifest claims the directory for a store before its first backup.
 //

@@ -51,10 +51,10 @@ type file struct {
 
 func filesOf(m *manifest.Manifest) (files []file) {
 	for _, t := range m.Tables() {
-		files = append(files, file{volume.FileName(t.Num, volume.TableExt), t.Bytes, t})
+		files = append(files, file{volume.Name{StoreID: m.StoreID, Num: t.Num, Ext: volume.TableExt}.String(), t.Bytes, t})
 	}
 	for _, f := range m.Logs {
-		files = append(files, file{volume.FileName(f.Num, volume.LogExt), f.Bytes, nil})
+		files = append(files, file{volume.Name{StoreID: m.StoreID, Num: f.Num, Ext: volume.LogExt}.String(), f.Bytes, nil})
 	}
 	return files
 }

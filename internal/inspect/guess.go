@@ -7,23 +7,29 @@ import (
 
 	"github.com/sluice/sluice/internal/batch"
 	"github.com/sluice/sluice/internal/keys"
-	"github.com/sluice/sluice/internal/manifest"
 	"github.com/sluice/sluice/internal/volume"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/sstable"
-	"github.com/sluice/sluice/vfs"
-	"github.com/sluice/sluice/wal"
 )
+
+// guessStoreID returns the store that has the most bytes here.
+func (s *store) guessStoreID() (id uint64) {
+	bytes := map[uint64]int64{}
+	for _, f := range s.files {
+		if bytes[f.StoreID] += f.bytes; bytes[f.StoreID] >= bytes[id] {
+			id = f.StoreID
+		}
+	}
+	return id
+}
 
 // guess stands in for a lost manifest with what the other files say of themselves.
 func (s *store) guess(ctx context.Context) error {
-	s.manifest = &manifest.Manifest{}
-	votes := map[uint64]int{}
 	for _, f := range s.files {
 		var err error
-		if f.ext == volume.TableExt {
+		if f.Ext == volume.TableExt {
 			err = s.describe(ctx, f)
-		} else if err = voteForStoreID(ctx, f, votes); err == nil {
+		} else {
 			s.logs = append(s.logs, f)
 		}
 		if damage, ok := asDamage(err, f.path()); ok {
@@ -33,16 +39,11 @@ func (s *store) guess(ctx context.Context) error {
 			return err
 		}
 	}
-	for id, n := range votes {
-		if n > votes[s.manifest.StoreID] {
-			s.manifest.StoreID = id
-		}
-	}
 	return s.guessFlushedSeq(ctx)
 }
 
 func (s *store) describe(ctx context.Context, f file) error {
-	source := s.Volumes.TableFile(f.volume, f.num)
+	source := s.Volumes.TableFile(f.volume, f.Num)
 	defer source.Close()
 	meta, books, err := sstable.Describe(ctx, source, f.bytes)
 	if err != nil {
@@ -55,28 +56,6 @@ func (s *store) describe(ctx context.Context, f file) error {
 	}
 	if meta.SeqBase > 0 {
 		s.report(wire.Damage{File: f.path(), Detail: "only the manifest knew when this ingested table was committed; writes made during the ingest may hide its values"}, meta.Span, true)
-	}
-	return nil
-}
-
-// voteForStoreID counts the frame headers of a log file for the store that each names.
-func voteForStoreID(ctx context.Context, f file, votes map[uint64]int) error {
-	log, err := f.volume.FS.Open(ctx, f.path())
-	if err != nil {
-		return err
-	}
-	defer func() { _ = log.Close() }() // it was only read
-	for from := int64(0); from < f.bytes; from += vfs.MaxRequestBytes {
-		buf, err := vfs.ReadRange(ctx, log, from, int(min(f.bytes-from, vfs.MaxRequestBytes)))
-		if err != nil {
-			return err
-		}
-		for at := 0; at+vfs.SectorBytes <= len(buf.Bytes); at += vfs.SectorBytes {
-			if id, ok := wal.StoreIDOf(buf.Bytes[at:], f.num, from+int64(at)); ok {
-				votes[id]++
-			}
-		}
-		buf.Release()
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ func (s *store) replay(ctx context.Context, files []file, apply func(keys.Seq, *
 	}
 	var list []wal.File
 	for _, f := range files {
-		list = append(list, wal.File{Num: f.num, Bytes: f.bytes})
+		list = append(list, wal.File{Num: f.Num, Bytes: f.bytes})
 	}
 	err = r.Run(ctx, list)
 	if damage, ok := asDamage(err, v.Dir); ok {

@@ -26,7 +26,7 @@ const (
 // way of the home volume's file system and limiter. It releases c.
 func Repair(ctx context.Context, c recovery.Config, newDir string) (saved int64, problems []Problem, err error) {
 	problems, err = withStore(ctx, c, func(s *store) error {
-		target := &volume.Volume{Dir: newDir, FS: s.Volumes.Home.FS}
+		target := &volume.Volume{StoreID: rand.Uint64(), Dir: newDir, FS: s.Volumes.Home.FS}
 		return backup.BuildStore(ctx, target.FS, newDir, func() (*manifest.Manifest, error) {
 			live, err := s.survivors(ctx)
 			if err != nil {
@@ -45,7 +45,7 @@ func Repair(ctx context.Context, c recovery.Config, newDir string) (saved int64,
 }
 
 func (s *store) write(ctx context.Context, target *volume.Volume, live *survivors) (*manifest.Manifest, error) {
-	m := &manifest.Manifest{StoreID: rand.Uint64(), FlushedSeq: repairedSeq, Books: s.Env.Codec.Books()}
+	m := &manifest.Manifest{StoreID: target.StoreID, FlushedSeq: repairedSeq, Books: s.Env.Codec.Books()}
 	var run []*manifest.Table
 	var samples []compaction.Sample
 	var buf []byte

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/sluice/sluice/internal/backup"
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/manifest"
@@ -33,13 +32,12 @@ type store struct {
 }
 
 type file struct {
+	volume.Name
 	volume *volume.Volume
-	num    uint64
-	ext    string
 	bytes  int64
 }
 
-func (f file) path() string { return f.volume.Path(f.num, f.ext) }
+func (f file) path() string { return filepath.Join(f.volume.Dir, f.String()) }
 
 type table struct {
 	file
@@ -81,7 +79,11 @@ func (s *store) load(ctx context.Context) (err error) {
 	if err := s.list(ctx); err != nil {
 		return err
 	}
-	if !s.guessed {
+	if s.guessed {
+		s.manifest = &manifest.Manifest{StoreID: s.guessStoreID()}
+		s.Volumes.BelongTo(s.manifest.StoreID)
+	}
+	if s.leaveOutForeign(); !s.guessed {
 		s.locate()
 	} else if err := s.guess(ctx); err != nil {
 		return err
@@ -117,42 +119,54 @@ func (s *store) list(ctx context.Context) (err error) {
 			return err
 		}
 		for _, e := range entries {
-			if s.guessed && e.Name == backup.UnfinishedName {
-				s.report(wire.Damage{File: filepath.Join(v.Dir, e.Name), Detail: "a checkpoint, restore or repair into this directory may not have finished; if so, run it again"}, allKeys, true)
+			if s.guessed && e.Name == volume.UnfinishedName {
+				s.report(wire.Damage{File: filepath.Join(v.Dir, e.Name), Detail: recovery.UnfinishedAdvice}, allKeys, true)
 			}
-			if num, ext, ours := volume.ParseName(e.Name); ours && !e.IsDir {
-				s.files = append(s.files, file{v, num, ext, e.Bytes})
+			if name, ours := volume.ParseName(e.Name); ours && !e.IsDir {
+				s.files = append(s.files, file{name, v, e.Bytes})
 			}
 		}
 	}
 	return nil
 }
 
+// leaveOutForeign reports the first file of each other store. They may be the ones that the user wants.
+func (s *store) leaveOutForeign() {
+	met := map[uint64]bool{s.manifest.StoreID: true}
+	s.files = slices.DeleteFunc(s.files, func(f file) bool {
+		if !met[f.StoreID] {
+			met[f.StoreID] = true
+			s.report(wire.Damage{File: f.path(), Detail: recovery.ForeignAdvice}, allKeys, true)
+		}
+		return f.StoreID != s.manifest.StoreID
+	})
+}
+
 // locate finds the files that the manifest names, on whichever volume they are.
 func (s *store) locate() {
-	byName := map[string][]file{}
+	byName := map[volume.Name][]file{}
 	for _, f := range s.files {
-		name := volume.FileName(f.num, f.ext)
-		byName[name] = append(byName[name], f)
+		byName[f.Name] = append(byName[f.Name], f)
 	}
-	find := func(name string, volumeID uint64, size int64, span keys.Span, invariant string) (file, bool) {
+	find := func(num uint64, ext string, volumeID uint64, size int64, span keys.Span, invariant string) (file, bool) {
+		name := volume.Name{StoreID: s.manifest.StoreID, Num: num, Ext: ext}
 		found := byName[name]
 		i := slices.IndexFunc(found, func(f file) bool { return f.volume.ID == volumeID })
 		if len(found) == 0 || i < 0 && s.matched {
-			s.report(wire.Damage{File: filepath.Join(s.dirOf(volumeID), name), Detail: invariant + ": the file is missing"}, span, len(found) == 0)
+			s.report(wire.Damage{File: filepath.Join(s.dirOf(volumeID), name.String()), Detail: invariant + ": the file is missing"}, span, len(found) == 0)
 		}
 		if len(found) == 0 {
 			return file{}, false
 		}
 		f := found[max(i, 0)]
 		if f.bytes != size {
-			s.report(wire.Damage{File: f.path(), Offset: min(f.bytes, size), Detail: fmt.Sprintf("the file has %d bytes, not %d", f.bytes, size)}, span, f.ext == volume.LogExt && f.bytes < size)
+			s.report(wire.Damage{File: f.path(), Offset: min(f.bytes, size), Detail: fmt.Sprintf("the file has %d bytes, not %d", f.bytes, size)}, span, ext == volume.LogExt)
 		}
 		return f, true
 	}
 	m := s.manifest
 	for _, t := range m.Tables() {
-		if f, ok := find(volume.FileName(t.Num, volume.TableExt), t.Volume, t.Bytes, t.Span, "liveTablesExist"); ok {
+		if f, ok := find(t.Num, volume.TableExt, t.Volume, t.Bytes, t.Span, "liveTablesExist"); ok {
 			s.tables = append(s.tables, table{f, &t.Meta})
 			if t.Newest() > m.FlushedSeq {
 				s.report(wire.Damage{File: f.path(), Detail: "tablesPrecedeLog: the table holds writes that the manifest leaves to the log"}, t.Span, false)
@@ -160,7 +174,7 @@ func (s *store) locate() {
 		}
 	}
 	for _, log := range m.Logs {
-		if f, ok := find(volume.FileName(log.Num, volume.LogExt), m.LogVolume, log.Bytes, allKeys, "liveLogsExist"); ok {
+		if f, ok := find(log.Num, volume.LogExt, m.LogVolume, log.Bytes, allKeys, "liveLogsExist"); ok {
 			s.logs = append(s.logs, f)
 		}
 	}
@@ -179,7 +193,7 @@ func (s *store) dirOf(id uint64) string {
 
 // verify reports t's flaws, and yields its sound entries.
 func (s *store) verify(ctx context.Context, t table, report func(sstable.Flaw), yield func(*keys.Entry) bool) error {
-	f := s.Volumes.TableFile(t.volume, t.num)
+	f := s.Volumes.TableFile(t.volume, t.Num)
 	defer f.Close()
 	return sstable.Verify(ctx, f, t.meta, s.Env.Codec, report, yield)
 }

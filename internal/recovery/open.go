@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/keys"
@@ -18,10 +19,17 @@ import (
 	"github.com/sluice/sluice/internal/volume"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/sstable"
+	"github.com/sluice/sluice/vfs"
 )
 
 // ErrNoStore means that a directory holds no store, or lacks its part of one.
 var ErrNoStore = errors.New("no store")
+
+// What Open and Check both say of a directory.
+const (
+	UnfinishedAdvice = "a checkpoint, restore or repair into this directory may not have finished; if so, run it again"
+	ForeignAdvice    = "the file is another store's; move it away, or if " + manifest.Name + " is the stranger, move that away and repair"
+)
 
 // Config says what to open, and how.
 type Config struct {
@@ -88,6 +96,7 @@ func (c *Config) Load(ctx context.Context) (*manifest.Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.Volumes.BelongTo(m.StoreID)
 	return m, c.matchVolumes(ctx, m)
 }
 
@@ -131,9 +140,13 @@ func (c *Config) save(ctx context.Context, m *manifest.Manifest) error {
 // refuseOrphans keeps a new store from being made over the files of another, or of one that lost its manifest.
 func refuseOrphans(ctx context.Context, v *volume.Volume) error {
 	entries, err := v.FS.List(ctx, v.Dir)
+	advice := `if it is a Sluice store, "sluice repair" can save its data`
+	if slices.ContainsFunc(entries, func(e vfs.Entry) bool { return e.Name == volume.UnfinishedName }) {
+		advice = UnfinishedAdvice
+	}
 	for _, e := range entries {
-		if _, _, ours := volume.ParseName(e.Name); ours || e.Name == markerName || e.Name == volume.BallastName {
-			return fmt.Errorf(`%w: %s holds %s but no %s; if it is a Sluice store, "sluice repair" can save its data`, wire.ErrCorrupt, v.Dir, e.Name, manifest.Name)
+		if volume.OfAnyStore(e.Name) || e.Name == markerName || e.Name == volume.BallastName {
+			return fmt.Errorf("%w: %s holds %s but no %s; %s", wire.ErrCorrupt, v.Dir, e.Name, manifest.Name, advice)
 		}
 	}
 	return err

@@ -55,32 +55,34 @@ type stray struct {
 func (c *Config) survey(ctx context.Context, m *manifest.Manifest) (strays []stray, _ error) {
 	c.Volumes.MarkFileNum(m.NextFile)
 	for _, v := range c.Volumes.All {
-		needed := map[string]bool{}
+		needed := map[volume.Name]bool{}
 		for _, t := range m.Tables() {
 			if t.Volume == v.ID {
-				needed[volume.FileName(t.Num, volume.TableExt)] = true
+				needed[volume.Name{StoreID: m.StoreID, Num: t.Num, Ext: volume.TableExt}] = true
 			}
 		}
-		logs := map[string]bool{}
+		logs := map[volume.Name]bool{}
 		for _, f := range m.Logs {
-			logs[volume.FileName(f.Num, volume.LogExt)] = v.ID == m.LogVolume
+			logs[volume.Name{StoreID: m.StoreID, Num: f.Num, Ext: volume.LogExt}] = v.ID == m.LogVolume
 		}
 		entries, err := v.FS.List(ctx, v.Dir)
 		if err != nil {
 			return nil, err
 		}
 		for _, e := range entries {
-			num, _, ours := volume.ParseName(e.Name)
-			if ours {
-				c.Volumes.MarkFileNum(num)
+			name, ours := volume.ParseName(e.Name)
+			if ours && name.StoreID != m.StoreID {
+				return nil, &wire.Damage{File: filepath.Join(v.Dir, e.Name), Detail: ForeignAdvice}
+			} else if ours {
+				c.Volumes.MarkFileNum(name.Num)
 			}
-			if (ours || e.Name == volume.BallastName && v == c.Volumes.Home) && !e.IsDir && !needed[e.Name] && !logs[e.Name] {
+			if (ours || e.Name == volume.BallastName && v == c.Volumes.Home) && !e.IsDir && !needed[name] && !logs[name] {
 				strays = append(strays, stray{v, e.Name})
 			}
-			delete(needed, e.Name)
+			delete(needed, name)
 		}
 		for name := range needed {
-			return nil, &wire.Damage{File: filepath.Join(v.Dir, name), Detail: "table is missing"}
+			return nil, &wire.Damage{File: v.Path(name.Num, name.Ext), Detail: "table is missing"}
 		}
 	}
 	return strays, nil

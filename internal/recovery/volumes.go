@@ -103,10 +103,14 @@ func readMarker(ctx context.Context, v *volume.Volume, storeID uint64) (id uint6
 	if err != nil {
 		return 0, err
 	}
-	if d.Uint() != storeID {
+	owner, id := d.Uint(), d.Uint()
+	switch {
+	case d.Failed:
+		return 0, &wire.Damage{File: path, Detail: "malformed volume marker"}
+	case owner != storeID:
 		return 0, fmt.Errorf("%w: volume %s belongs to another store", ErrNoStore, v.Dir)
 	}
-	return d.Uint(), nil
+	return id, nil
 }
 
 func mark(ctx context.Context, v *volume.Volume, storeID uint64) error {
@@ -115,7 +119,7 @@ func mark(ctx context.Context, v *volume.Volume, storeID uint64) error {
 		return err
 	}
 	for _, e := range entries {
-		if _, _, ours := volume.ParseName(e.Name); ours || e.Name == manifest.Name {
+		if volume.OfAnyStore(e.Name) || e.Name == manifest.Name {
 			return fmt.Errorf("%w: volume %s holds %s, which is not this store's", ErrNoStore, v.Dir, e.Name)
 		}
 	}

@@ -39,7 +39,7 @@ var mutants = []mutant{
 	{"gap in the log ignored", "wal/replay.go",
 		"if h.first != r.Last+1 {", "if h.first != r.Last+1 && !BUG {"},
 	{"old frames of a reused log replayed", "wal/replay.go",
-		"if h.last <= r.Last {", "if BUG && h.last <= r.Last && offset > 0 { h.first, h.last = r.Last+1, r.Last+1+h.last-h.first }; if h.last <= r.Last {"},
+		"if h.last <= r.Last {", "if BUG && h.last <= r.Last && offset > firstFrame { h.first, h.last = r.Last+1, r.Last+1+h.last-h.first }; if h.last <= r.Last {"},
 	{"log file reused before its flush", "wal/writer.go",
 		"&& s.last <= flushed", "&& (BUG || s.last <= flushed)"},
 	{"stale cache fill", "cache/records.go",

@@ -5,12 +5,9 @@ package volume
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"github.com/sluice/sluice/internal/manifest"
@@ -18,15 +15,9 @@ import (
 	"github.com/sluice/sluice/vfs"
 )
 
-// The extensions of numbered files.
-const (
-	TableExt = ".sst"
-	LogExt   = ".wal"
-)
-
 // Volume is one directory.
 type Volume struct {
-	ID          uint64
+	ID, StoreID uint64
 	Dir         string
 	FS          vfs.FS // behind Limiter
 	Limiter     *ratelimit.Limiter
@@ -37,18 +28,10 @@ type Volume struct {
 	buffered atomic.Bool
 }
 
-// FileName returns the name of a numbered file.
-func FileName(num uint64, ext string) string { return fmt.Sprintf("%06d%s", num, ext) }
-
-// ParseName reports whether FileName could have made name.
-func ParseName(name string) (num uint64, ext string, ok bool) {
-	ext = filepath.Ext(name)
-	num, err := strconv.ParseUint(strings.TrimSuffix(name, ext), 10, 63)
-	return num, ext, err == nil && (ext == TableExt || ext == LogExt) && name == FileName(num, ext)
-}
-
 // Path returns the path of a numbered file.
-func (v *Volume) Path(num uint64, ext string) string { return filepath.Join(v.Dir, FileName(num, ext)) }
+func (v *Volume) Path(num uint64, ext string) string {
+	return filepath.Join(v.Dir, Name{v.StoreID, num, ext}.String())
+}
 
 // Create makes a numbered file.
 func (v *Volume) Create(ctx context.Context, num uint64, ext string, mode vfs.WriteMode) (vfs.File, error) {
@@ -89,6 +72,13 @@ func (s *Set) ByID(id uint64) *Volume {
 		return s.All[i]
 	}
 	return nil
+}
+
+// BelongTo says whose files the volumes hold. It is for use while opening.
+func (s *Set) BelongTo(storeID uint64) {
+	for _, v := range s.All {
+		v.StoreID = storeID
+	}
 }
 
 // NewFileNum returns a number that no file has had.

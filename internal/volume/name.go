@@ -1,0 +1,44 @@
+package volume
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+)
+
+// The extensions of numbered files.
+const (
+	TableExt = ".sst"
+	LogExt   = ".wal"
+)
+
+// UnfinishedName is an empty file that marks a store being built. Without a manifest
+// beside it, the tables there are the remains of a build that a crash cut short.
+const UnfinishedName = "UNFINISHED"
+
+// Name is a numbered file's. It holds the store's id, since a crash may leave a file
+// with no contents to know it by, and a store must remove no file but its own.
+type Name struct {
+	StoreID, Num uint64
+	Ext          string
+}
+
+func (n Name) String() string { return fmt.Sprintf("%06d-%016x%s", n.Num, n.StoreID, n.Ext) }
+
+var numbered = regexp.MustCompile(`^([0-9]{6,18})(?:-([0-9a-f]{16}))?(\.sst|\.wal)$`)
+
+// ParseName reports whether a Name could have made s.
+func ParseName(s string) (n Name, ok bool) {
+	if parts := numbered.FindStringSubmatch(s); parts != nil {
+		n.Num, _ = strconv.ParseUint(parts[1], 10, 64)
+		n.StoreID, _ = strconv.ParseUint(parts[2], 16, 64)
+		n.Ext = parts[3]
+	}
+	if n.Ext == "" || n.String() != s {
+		return Name{}, false
+	}
+	return n, true
+}
+
+// OfAnyStore reports whether s names a numbered file of Sluice or of one of LevelDB's family.
+func OfAnyStore(s string) bool { return numbered.MatchString(s) }
