@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/db"
@@ -16,11 +15,11 @@ type client struct {
 	*life
 	owner
 	ledger
-	rand         *rand.Rand
-	lastID       uint32
-	acknowledged [slots]atomic.Uint32 // no older record may be read in this life
-	snapshot     view
-	backups      backups
+	rand     *rand.Rand
+	lastID   uint32
+	timeline *timeline
+	snapshot view
+	backups  backups
 }
 
 // action is a kind of call.
@@ -107,26 +106,22 @@ func (c *client) commit(ctx context.Context, changes []change, durable bool, cal
 		return c.sync(ctx)
 	}
 	w := write{changes: changes, durable: durable, began: c.tick()}
+	c.timeline.announce(c.possible, changes)
+	if c.watched {
+		c.watch()
+	}
 	err := call()
 	w.ended, w.endedAt, w.uncertain = c.tick(), time.Now(), errors.Is(err, db.ErrUncertain)
 	c.history.add("client %d wrote %v, durable %t: %v", c.owner, changes, durable, err)
 	if err == nil || w.uncertain {
 		c.add(w)
 	}
+	c.timeline.settle(c.possible)
 	if err != nil {
 		return err
 	}
 	if durable {
 		c.secure(w.began)
-	}
-	for _, ch := range changes {
-		for slot := ch.from; slot < ch.to; slot++ {
-			if id := c.possible[0][slot].id; id != 0 {
-				c.acknowledged[slot].Store(id)
-			} else {
-				c.acknowledged[slot].Store(c.lastID + 1)
-			}
-		}
 	}
 	return nil
 }
@@ -211,7 +206,7 @@ func (c *client) transaction(ctx context.Context) error {
 			if err := errors.Join(t.Delete(c.key(gone)), t.Put(c.key(put.from), c.encode(put.from, put.record))); err != nil {
 				return err
 			}
-			if err := c.look(ctx, view{t, own.possible, time.Now()}); err != nil {
+			if err := c.look(ctx, c.ownView().frozenIn(t, own.possible)); err != nil {
 				return err
 			}
 			return c.mayWithdraw()

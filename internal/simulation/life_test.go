@@ -44,14 +44,16 @@ type plan struct {
 	ending    ending
 	impatient bool // some contexts end early
 	cold      bool // the clients start with empty caches
+	watched   bool // readers race with each write
 }
 
 // life is one run of a process.
 type life struct {
 	*world
 	plan
-	disk  *disk
-	store *db.DB
+	disk    *disk
+	store   *db.DB
+	running sync.WaitGroup // the clients and their watchers
 }
 
 func (l *life) patience(random *rand.Rand) time.Duration {
@@ -131,9 +133,8 @@ func (l *life) run() {
 	if l.cold {
 		l.crowdOut()()
 	}
-	var clients sync.WaitGroup
 	for _, c := range l.clients {
-		clients.Go(func() {
+		l.running.Go(func() {
 			for _, a := range l.script(c) {
 				if l.disk.Crashed() || l.failure() != nil || errors.Is(l.store.Err(), db.ErrClosed) && c.rand.IntN(4) == 0 {
 					return
@@ -146,16 +147,16 @@ func (l *life) run() {
 	case closeAnyMoment:
 		time.Sleep(time.Duration(l.rand.Int64N(int64(time.Millisecond) << l.rand.IntN(10))))
 	case closeWhenDone:
-		clients.Wait()
+		l.running.Wait()
 		l.checkHealth()
 	case cutAtOnce:
 		l.disk.crashNow(powerCut)
 	case cutWhenDone, killWhenDone:
-		clients.Wait()
+		l.running.Wait()
 		time.Sleep(time.Duration(l.rand.Int64N(int64(2 * noSyncLoss))))
 		l.disk.crashNow(map[ending]fault{cutWhenDone: powerCut, killWhenDone: kill}[l.ending])
 	}
-	closed := l.close(clients.Wait)
+	closed := l.close(l.running.Wait)
 	if closed {
 		l.secure(l.tick())
 		l.bank.durable = l.bank.seen
@@ -173,9 +174,7 @@ func (l *life) recognize(ctx context.Context) error {
 	for i, c := range l.clients {
 		c.life, c.snapshot = l, view{}
 		c.reset(found.sights[i].state)
-		for slot := range slots {
-			c.acknowledged[slot].Store(c.base[slot].id)
-		}
+		c.timeline = &timeline{states: []state{c.base}}
 	}
 	l.bank.seen, l.bank.durable, l.bank.replaced = found.serial, found.serial, map[int]bool{}
 	return nil

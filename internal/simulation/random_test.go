@@ -92,7 +92,8 @@ func liveRandomly(w *world) {
 		calls := 4 << w.rand.IntN(6) / len(w.clients)
 		w.live(plan{
 			schedule: randomSchedule(w.rand, w.diskRand), impatient: w.rand.IntN(2) == 0, cold: w.rand.IntN(2) == 0,
-			ending: pick(w.rand, closeWhenDone, closeWhenDone, closeAnyMoment, closeAnyMoment, cutWhenDone, cutWhenDone, killWhenDone, cutAtOnce),
+			watched: w.rand.IntN(8) == 0 || *stalled,
+			ending:  pick(w.rand, closeWhenDone, closeWhenDone, closeAnyMoment, closeAnyMoment, cutWhenDone, cutWhenDone, killWhenDone, cutAtOnce),
 			script: func(c *client) (script []action) {
 				for range calls {
 					script = append(script, pick(c.rand, lottery...))

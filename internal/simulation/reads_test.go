@@ -14,8 +14,18 @@ import (
 // view is a reader, and what it may show of a client's keys.
 type view struct {
 	db.Reader
-	possible []state
-	frozen   time.Time // zero if its clock runs
+	owner
+	possible func() []state // asked once the read is over
+	frozen   time.Time      // zero if its clock runs
+}
+
+func (c *client) ownView() view {
+	return view{Reader: c.store, owner: c.owner, possible: func() []state { return c.possible }}
+}
+
+// frozenIn returns the view through a snapshot or a transaction that has just begun.
+func (v view) frozenIn(r db.Reader, possible []state) view {
+	return view{r, v.owner, func() []state { return possible }, time.Now()}
 }
 
 func (s *sight) note(o owner, key, value []byte) (err error) {
@@ -91,7 +101,7 @@ func (s *sight) iterate(ctx context.Context, r db.Reader, o owner, from, to int)
 
 // wander moves an iterator about, and checks that each move skips no key.
 func (c *client) wander(ctx context.Context, v view, now time.Time) error {
-	it, err := v.NewIterator(ctx, db.Range{Start: c.key(0), End: c.key(slots)})
+	it, err := v.NewIterator(ctx, db.Range{Start: v.key(0), End: v.key(slots)})
 	if err != nil {
 		return err
 	}
@@ -105,9 +115,9 @@ func (c *client) wander(ctx context.Context, v view, now time.Time) error {
 			at = slotOf(key)
 			it.Prev()
 		case forward:
-			it.SeekGE(c.key(at))
+			it.SeekGE(v.key(at))
 		default:
-			it.SeekLT(c.key(at))
+			it.SeekLT(v.key(at))
 		}
 		key, value, deadline := slices.Clone(it.Key()), slices.Clone(it.Value()), it.Deadline()
 		if err = it.Err(); err != nil {
@@ -116,7 +126,7 @@ func (c *client) wander(ctx context.Context, v view, now time.Time) error {
 		first, end := 0, slots
 		if key != nil {
 			first, end = slotOf(key), slotOf(key)+1
-			if err = s.note(c.owner, key, value); err == nil && (forward != (first >= at) || !deadline.Equal(s.state[first].expiry())) {
+			if err = s.note(v.owner, key, value); err == nil && (forward != (first >= at) || !deadline.Equal(s.state[first].expiry())) {
 				err = violation(fmt.Sprintf("a move from %d, forward %t, gave %s until %v", at, forward, key, deadline))
 			}
 		}
@@ -125,7 +135,7 @@ func (c *client) wander(ctx context.Context, v view, now time.Time) error {
 		} else {
 			s.cover(first, at)
 		}
-		err = errors.Join(err, s.check(v.possible))
+		err = errors.Join(err, s.check(v.possible()))
 	}
 	return errors.Join(err, it.Close())
 }
@@ -138,24 +148,24 @@ func (c *client) look(ctx context.Context, v view) (err error) {
 	}
 	switch from, to := c.span(); c.rand.IntN(7) {
 	case 0:
-		err = s.scan(ctx, v, c.owner, from, to, c.rand.IntN(2) == 0)
+		err = s.scan(ctx, v, v.owner, from, to, c.rand.IntN(2) == 0)
 	case 1:
-		err = s.getMany(ctx, v, c.owner, from, to)
+		err = s.getMany(ctx, v, v.owner, from, to)
 	case 2:
-		err = s.iterate(ctx, v, c.owner, from, to)
+		err = s.iterate(ctx, v, v.owner, from, to)
 	case 3:
 		return c.wander(ctx, v, s.now)
 	default:
-		err = s.get(ctx, v, c.owner, c.slot())
+		err = s.get(ctx, v, v.owner, c.slot())
 	}
 	if err != nil {
 		return err
 	}
-	return s.check(v.possible)
+	return s.check(v.possible())
 }
 
 func (c *client) read(ctx context.Context) error {
-	return c.look(ctx, view{Reader: c.store, possible: c.possible})
+	return c.look(ctx, c.ownView())
 }
 
 // readBeforeExpiry starts a Get just before the next deadline, which passes if it has to wait for the disk.
@@ -189,19 +199,7 @@ func (c *client) readSnapshot(ctx context.Context) error {
 	}
 	snapshot, err := c.store.Snapshot()
 	if err == nil {
-		c.snapshot = view{snapshot, c.possible, time.Now()}
-	}
-	return err
-}
-
-// peek reads another client's key, and so races with its writes.
-func (c *client) peek(ctx context.Context) error {
-	other, slot := c.clients[c.rand.IntN(len(c.clients))], c.slot()
-	oldest := other.acknowledged[slot].Load()
-	var s sight
-	err := s.get(ctx, c.store, other.owner, slot)
-	if id := s.state[slot].id; id != 0 && id < oldest {
-		return violation(fmt.Sprintf("%s holds #%d after #%d was acknowledged", other.key(slot), id, oldest))
+		c.snapshot = c.ownView().frozenIn(snapshot, c.possible)
 	}
 	return err
 }

@@ -30,7 +30,7 @@ var stalledPackages = []string{
 // stallSlack is more than the stalls of one call add up to.
 func stallSlack() time.Duration {
 	if *stalled {
-		return 200 * time.Millisecond
+		return time.Second
 	}
 	return 0
 }

@@ -14,18 +14,18 @@ import (
 const MaxSites = 1 << 14
 
 // callsPerStall is how many calls in all pass between two stalls of one site.
-const callsPerStall = 1 << 20
+const callsPerStall = 1 << 17
 
 var (
 	calls     atomic.Int64
 	siteCalls [MaxSites]atomic.Int64
 )
 
-// Maybe now and then sleeps for up to the length of a device operation. Each site
+// Maybe now and then sleeps for up to the length of a flush. Each site
 // stalls about as often as any other, or inner loops would get nearly all the stalls.
 func Maybe(site int) {
 	if rand.Int64N(siteCalls[site].Add(1)) < calls.Add(1)/callsPerStall && rand.IntN(2) == 0 {
-		time.Sleep(rand.N(time.Microsecond << rand.IntN(12)))
+		time.Sleep(rand.N(10 * time.Microsecond << rand.IntN(11)))
 	}
 }
 
@@ -35,9 +35,8 @@ type Lock struct{ holders atomic.Int32 }
 const writer = -1
 
 func await(take func() bool) {
-	for pause := time.Microsecond; !take(); pause += pause / 4 {
-		time.Sleep(min(pause, 100*time.Microsecond))
-		pause = min(pause, time.Millisecond)
+	for pause := time.Microsecond; !take(); pause = min(2*pause, 200*time.Microsecond) {
+		time.Sleep(pause)
 	}
 }
 
