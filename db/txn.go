@@ -24,7 +24,8 @@ type Txn struct {
 // returns nil. It returns ErrConflict if another write has changed a key that fn read, or
 // any key, present or not, in the part of a range that it scanned, or if a value that it
 // read has since expired; run it again then.
-// A transaction that writes nothing never conflicts. It costs its reads and one Apply.
+// A transaction that writes nothing never conflicts. It costs its reads and one Apply,
+// which in the durable form makes what it read durable even if it writes nothing.
 func (w *writer) Update(ctx context.Context, fn func(*Txn) error) error {
 	d := w.store
 	if err := d.writable(); err != nil {
