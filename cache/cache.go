@@ -126,6 +126,9 @@ func (c *Cache) Delete(owner Owner, key []byte) {
 	}
 }
 
+// Drop removes all of the owner's entries. It reads the whole cache.
+func (c *Cache) Drop(owner Owner) { c.sweep(owner, func([]byte) bool { return true }) }
+
 // sweep removes the owner's entries whose keys match. It reads the whole cache.
 func (c *Cache) sweep(owner Owner, match func(key []byte) bool) {
 	for i := range c.shards {

@@ -38,7 +38,7 @@ func Pick(t *Tree) *Plan {
 	}
 	// With bandwidth to spare, the cheapest relief would only be rewritten again soon after.
 	order := []func() *Plan{t.pickForDepth, t.pickForValue, t.pickNeighbours}
-	if t.Spare && t.Runs() <= pacedRuns {
+	if (t.Spare || t.Squeezed) && t.Runs() <= pacedRuns {
 		order[0], order[1] = order[1], order[0]
 	}
 	for _, pick := range order {
@@ -67,17 +67,24 @@ func (t *Tree) value(p *Plan, urgent bool) float64 {
 	freed := float64(p.garbage) / float64(p.Bytes)
 	repaid := float64(p.toll) * bytesPerRequest / p.cost()
 	switch {
-	case urgent && freed >= 1.0/levelRatio:
+	case urgent && freed >= 1.0/levelRatio, t.Squeezed && p.Bottom && p.garbage > 0:
 		return 3*tier + freed
 	case repaid >= 1 && (p.Bottom || len(p.Inputs) > 1):
 		return 2*tier + min(repaid, MaxRuns) + float64(len(p.Inputs))
 	case t.Spare && (freed >= 0.25 || (p.Bytes-p.largest)*levelRatio >= p.largest):
 		return tier + float64(len(p.Inputs)) + freed
+	case t.Spare && t.Cramped && p.Bottom: // the estimate may be far too low, and writers have nothing to lose
+		return freed
 	}
 	return 0
 }
 
-func (t *Tree) fits(p *Plan) bool { return p.Bytes-p.garbage <= t.FreeBytes || p.garbage == p.Bytes }
+func (t *Tree) fits(p *Plan) bool {
+	if t.TooLarge > 0 && p.Bytes >= t.TooLarge {
+		return false
+	}
+	return p.Bytes-p.garbage <= t.FreeBytes || p.garbage == p.Bytes
+}
 
 // candidates yields the merges that start from one level of a slice, or from one table with something to gain.
 func (t *Tree) candidates(yield func(Plan) bool) {

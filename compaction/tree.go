@@ -13,7 +13,9 @@ type Tree struct {
 	Running []*Plan
 
 	FreeBytes       int64 // that a merge may fill
+	TooLarge        int64 // if not 0, a merge of this size has not fitted, whatever its estimate
 	Cramped         bool  // writes are being refused for lack of space
+	Squeezed        bool  // and even the room for merges is running out
 	Spare           bool  // writers are leaving the bandwidth idle
 	GarbageFloor    int64 // garbage up to this much is never urgent
 	SmallTableBytes int64 // neighbours under this size are worth joining

@@ -89,3 +89,22 @@ func TestSettledStoreStopsMerging(t *testing.T) {
 		s.Expect(stats.Tree.Runs[0].Tables >= 8 && stats.Writes.Merges == 0, "%d merges of %+v", stats.Writes.Merges, stats.Tree.Runs)
 	})
 }
+
+func TestPagedIndexesAreNotReadOverAndOver(t *testing.T) {
+	rig.Run(t, db.Options{MemoryBytes: 4 * rig.MiB, Budget: ratelimit.Unlimited}, func(s *rig.Store) {
+		const count = 6000
+		merging := s.Cost(func() {
+			for range 3 {
+				ingestLongKeys(s, count)
+			}
+			s.CompactAll()
+		})
+		s.Expect(merging.ReadBytes < 2*merging.WriteBytes, "ingests and their merges cost %+v", merging)
+		for n := 0; n < count; n += 200 {
+			s.Must(s.DeleteRange(s.Ctx, longKey(n), longKey(n+1)))
+		}
+		time.Sleep(30 * time.Second)
+		idle := s.Cost(func() { time.Sleep(10 * time.Second) })
+		s.Expect(idle == rig.Cost{}, "an idle store cost %+v", idle)
+	})
+}

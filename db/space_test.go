@@ -1,60 +1,71 @@
 package db_test
 
 import (
-	"errors"
+	"context"
 	"testing"
 	"time"
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/internal/scenario/rig"
 	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/vfs"
 )
 
-const smallDiskBytes = 48 * rig.MiB
-
-func onSmallDisk(t *testing.T, test func(*rig.Store)) {
-	rig.Run(t, db.Options{MemoryBytes: 4 * rig.MiB, Budget: ratelimit.Unlimited}, func(s *rig.Store) {
-		s.Disk.SetCapacity(smallDiskBytes)
-		time.Sleep(time.Second)
-		test(s)
-	})
-}
-
-func TestLargestIngestLeavesRoomToDeleteItAgain(t *testing.T) {
-	onSmallDisk(t, func(s *rig.Store) {
-		count := smallDiskBytes / 4000
-		fill := func(in *db.Ingester) (err error) {
-			for n := 0; n < count && err == nil; n++ {
-				err = in.Put(rig.Key(n), s.NewValue(4000))
-			}
-			return err
-		}
-		for err := db.ErrNoSpace; err != nil; time.Sleep(time.Second) {
-			s.Is(err, db.ErrNoSpace)
-			count -= count / 40
-			err = s.Ingest(s.Ctx, db.IngestOptions{}, fill)
-		}
-		s.Expect(count*4000 > smallDiskBytes*2/3, "only %d keys fit", count)
-		for n := 0; n < count; n += 4 {
-			s.Must(s.NoSync().Delete(s.Ctx, rig.Key(n*7919%count)))
-		}
-		time.Sleep(time.Minute)
-		s.Must(s.Put(s.Ctx, rig.Key(0), nil))
-		s.CompactAll()
-	})
-}
-
 func TestKeysWithALongPrefixCanFillTheDisk(t *testing.T) {
-	onSmallDisk(t, func(s *rig.Store) {
-		for refusals := 0; refusals < 3; {
-			err := s.NoSync().Put(s.Ctx, append(make([]byte, 200), s.NewValue(16)...), s.NewValue(4000))
-			if errors.Is(err, db.ErrNoSpace) {
-				refusals++
-				s.Settle()
+	onSmallDisk(t, 4*rig.MiB, func(s *rig.Store) {
+		filling{PrefixBytes: 200, ValueBytes: 4000, Scattered: true}.fill(s.Ctx, s)
+		s.Expect(s.Stats().Tree.TableBytes > smallDiskBytes*2/3, "it is full at %d bytes", s.Stats().Tree.TableBytes)
+	})
+}
+
+// Such deletes only take space, and a snapshot keeps merges from dropping them.
+func TestDeletesOfAbsentKeysLeaveRoomToDeleteARange(t *testing.T) {
+	for _, held := range []bool{false, true} {
+		onSmallDisk(t, 4*rig.MiB, func(s *rig.Store) {
+			ctx, cancel := context.WithTimeout(s.Ctx, time.Hour)
+			defer cancel()
+			f := filling{ValueBytes: 4000, Scattered: true}
+			f.fill(ctx, s)
+			snapshot, err := s.Snapshot()
+			if s.Must(err); !held {
+				s.Must(snapshot.Close())
+			}
+			for n := 0; n < 20_000 && err == nil; n++ {
+				err = s.NoSync().Delete(ctx, append(f.key(n), s.NewValue(500)...))
+			}
+			if held {
+				s.Is(err, db.ErrNoSpace)
 			} else {
 				s.Must(err)
 			}
-		}
-		s.Expect(s.Stats().Tree.TableBytes > smallDiskBytes*2/3, "it is full at %d bytes", s.Stats().Tree.TableBytes)
+			s.Must(snapshot.Close())
+			s.Must(s.DeleteRange(ctx, nil, nil))
+			time.Sleep(time.Minute)
+			s.Must(s.Put(ctx, rig.Key(0), nil))
+		})
+	}
+}
+
+func TestIngestThatOnlyDeletesFitsOnAFullDisk(t *testing.T) {
+	onSmallDisk(t, 4*rig.MiB, func(s *rig.Store) {
+		s.Fill(0, 5000, 4000)
+		s.Settle()
+		s.Disk.SetCapacity(s.Stats().Tree.TableBytes + 4*rig.MiB)
+		time.Sleep(time.Second)
+		s.Is(s.Err(), db.ErrNoSpace)
+		s.Must(s.Ingest(s.Ctx, db.IngestOptions{Replace: &db.Range{}}, func(*db.Ingester) error { return nil }))
 	})
+}
+
+func TestTablesAvoidAVolumeThatIsTooFullForThem(t *testing.T) {
+	for _, size := range []int{4000, 8 * rig.MiB} {
+		roomy := db.Volume{Dir: "/data", FS: vfs.NewMem(), Budget: ratelimit.Unlimited}
+		rig.Run(t, db.Options{MemoryBytes: 32 * rig.MiB, Budget: ratelimit.Unlimited, DataVolumes: []db.Volume{roomy}}, func(s *rig.Store) {
+			s.Disk.SetCapacity(12 * rig.MiB)
+			for n := range 64 * rig.MiB / size {
+				time.Sleep(time.Duration(size) * time.Microsecond / 2)
+				s.Must(s.NoSync().Put(s.Ctx, rig.Key(n), s.NewValue(size)))
+			}
+		})
+	}
 }

@@ -47,7 +47,11 @@ func (c *Cursor) Close() {
 }
 
 // Open turns c to a table. Its reads stay as large as they have grown.
-func (c *Cursor) Open(r *Reader) { c.reader = r }
+func (c *Cursor) Open(r *Reader) {
+	if c.reader != r {
+		c.outline = outline{reader: r}
+	}
+}
 
 // Prepare starts the read that Seek will need, if any, so that several cursors wait together.
 func (c *Cursor) Prepare(key []byte, dir keys.Direction) {
@@ -77,7 +81,7 @@ func (c *Cursor) Seek(key []byte, dir keys.Direction) *keys.Entry {
 }
 
 func (c *Cursor) locate(key []byte, dir keys.Direction) (Block, error) {
-	sections, err := c.reader.sections(c.ctx)
+	sections, err := c.sections(c.ctx)
 	if err != nil {
 		return Block{}, err
 	}
@@ -111,7 +115,7 @@ func (c *Cursor) nextBlock() bool {
 			want = reach{bytes: listAheadBytes, maxBytes: listAheadBytes}
 		}
 		c.taken = 0
-		if c.upcoming, c.err = c.reader.following(c.ctx, c.upcoming[:0], c.block.after(c.dir), c.dir, c.plan.Bounds, want); c.err != nil || len(c.upcoming) == 0 {
+		if c.upcoming, c.err = c.following(c.ctx, c.upcoming[:0], c.block.after(c.dir), c.dir, c.plan.Bounds, want); c.err != nil || len(c.upcoming) == 0 {
 			return false
 		}
 	}

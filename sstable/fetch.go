@@ -9,9 +9,9 @@ import (
 
 // fetcher gets a cursor its blocks, from the cache or in reads that grow with the scan.
 type fetcher struct {
-	ctx    context.Context
-	plan   Plan
-	reader *Reader
+	ctx  context.Context
+	plan Plan
+	outline
 
 	wanted    int // entries still expected
 	nextBytes int // the least size of the next read
@@ -46,7 +46,7 @@ func (f *fetcher) close() {
 	if f.hits > 0 {
 		f.reader.env.BlockHits.Add(f.hits)
 	}
-	f.reader, f.ctx, f.hits = nil, nil, 0
+	f.outline, f.ctx, f.hits = outline{}, nil, 0
 }
 
 func (f *fetcher) short() bool {

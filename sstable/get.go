@@ -63,6 +63,20 @@ func (r *Reader) MayHold(ctx context.Context, key []byte, h KeyHash) (maybe, kno
 	return maybe, known
 }
 
+// EntryBytes returns the mean size of the entries in key's block, or 0 if finding that would take a read.
+func (r *Reader) EntryBytes(key []byte) int64 {
+	sections := r.summary.Load()
+	if sections == nil {
+		return 0
+	}
+	var b Block
+	i := sections.search(key)
+	r.viewCached((*sections)[i].index, false, func(page []byte) {
+		b = indexPage(page).block(&(*sections)[i], position{i, indexPage(page).search(key)})
+	})
+	return int64(b.size() / max(b.entries, 1))
+}
+
 // Joins reports whether one read should cover the blocks from first to last, and next too.
 func Joins(first, last, next Block) bool {
 	return next == last || next.start-last.end <= freeReadBytes && next.end-first.start <= maxReadBytes
@@ -143,7 +157,7 @@ func (r *Reader) pointBlock(ctx context.Context, b Block, s *Scratch) (stored []
 
 	s.blocks = append(s.blocks[:0], b)
 	if r.env.Cache.HasRoom() { // fill a cold cache with bandwidth that would go unused
-		s.blocks, err = r.following(ctx, s.blocks[:0], b.position, keys.Forward, keys.Span{}, reach{bytes: freeReadBytes, maxBytes: freeReadBytes})
+		s.blocks, err = (&outline{reader: r}).following(ctx, s.blocks[:0], b.position, keys.Forward, keys.Span{}, reach{bytes: freeReadBytes, maxBytes: freeReadBytes})
 		if err != nil {
 			return nil, false, err
 		}

@@ -51,7 +51,7 @@ func (f *fetcher) planRead(blocks []Block, at position, dir keys.Direction, skip
 	} else if f.plan.Entries == 0 && f.nextBytes == 0 && f.endsSoon(blocks, at, dir) {
 		want.bytes = shortRangeBytes
 	}
-	blocks, err := f.reader.following(f.ctx, blocks, at, dir, bounds, want)
+	blocks, err := f.following(f.ctx, blocks, at, dir, bounds, want)
 	if err != nil || len(blocks) == 0 {
 		return window{}, nil, err
 	}
@@ -62,13 +62,13 @@ func (f *fetcher) planRead(blocks []Block, at position, dir keys.Direction, skip
 // around returns a forward read of the aligned part of the table that holds a position,
 // so that reads from many places fill the cache without overlapping.
 func (f *fetcher) around(scratch []Block, at position, dir keys.Direction) (position, reach) {
-	blocks, _ := f.reader.following(f.ctx, scratch, at, dir, keys.Span{}, reach{})
+	blocks, _ := f.following(f.ctx, scratch, at, dir, keys.Span{}, reach{})
 	if len(blocks) == 0 {
 		return position{section: -1}, reach{}
 	}
 	b, size := blocks[0], min(residentReadBytes, f.plan.ReadBytes)
 	back := b.size() + int(b.start%int64(size))
-	if blocks, _ = f.reader.following(f.ctx, scratch, b.position, keys.Backward, keys.Span{}, reach{bytes: back, maxBytes: back}); len(blocks) == 0 {
+	if blocks, _ = f.following(f.ctx, scratch, b.position, keys.Backward, keys.Span{}, reach{bytes: back, maxBytes: back}); len(blocks) == 0 {
 		return b.position, reach{}
 	}
 	first := blocks[len(blocks)-1]
@@ -77,7 +77,7 @@ func (f *fetcher) around(scratch []Block, at position, dir keys.Direction) (posi
 
 // endsSoon reports whether the rest of the range is short enough to read whole.
 func (f *fetcher) endsSoon(scratch []Block, at position, dir keys.Direction) bool {
-	blocks, _ := f.reader.following(f.ctx, scratch, at, dir, f.plan.Bounds, reach{bytes: shortRangeBytes, maxBytes: math.MaxInt})
+	blocks, _ := f.following(f.ctx, scratch, at, dir, f.plan.Bounds, reach{bytes: shortRangeBytes, maxBytes: math.MaxInt})
 	size := 0
 	for _, b := range blocks {
 		size += b.size()

@@ -49,6 +49,7 @@ type Reader struct {
 	summary      atomic.Pointer[summary]
 	place        *list.Element // among the Summaries, under their lock
 	used         atomic.Bool   // since they last looked
+	evicted      atomic.Bool   // by them, ever
 	loading      chan struct{}
 	cachedBlocks atomic.Bool
 
@@ -62,11 +63,11 @@ func NewReader(env *Env, meta *Meta, file File) *Reader {
 }
 
 // Close frees the memory that holds parts of the table.
-func (r *Reader) Close() { r.unload() }
-
-// unload takes the cached pages and blocks along with the summary, since only that can find them.
-func (r *Reader) unload() {
+func (r *Reader) Close() {
 	sections := r.env.Summaries.remove(r)
+	if sections == nil && r.evicted.Swap(false) { // nothing says where its pages are
+		r.env.Cache.Drop(r.owner)
+	}
 	var blocks []Block
 	for i := range sections {
 		sec := &sections[i]

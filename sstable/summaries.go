@@ -15,37 +15,30 @@ type Summaries struct {
 	bytes  int64
 }
 
-// add gives r its summary, and makes room by unloading tables that nobody has used for a while.
+// add gives r its summary, and takes away those that nobody has used for a while.
 func (all *Summaries) add(r *Reader, s summary) {
 	r.env.Arena.Reserve(s.heapBytes())
 	all.mu.Lock()
+	defer all.mu.Unlock()
 	r.summary.Store(&s)
 	r.place, all.bytes = all.loaded.PushBack(r), all.bytes+s.heapBytes()
-	all.mu.Unlock()
-	for victim := all.victim(r); victim != nil; victim = all.victim(r) {
-		victim.unload()
-	}
-}
-
-func (all *Summaries) victim(spared *Reader) *Reader {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	if all.bytes <= spared.env.Arena.Limit()/summaryShare {
-		return nil
-	}
-	for range 2 * all.loaded.Len() {
-		r := all.loaded.Front().Value.(*Reader)
-		if all.loaded.MoveToBack(r.place); r != spared && !r.used.Swap(false) {
-			return r
+	for turns := 2 * all.loaded.Len(); turns > 0 && all.bytes > r.env.Arena.Limit()/summaryShare; turns-- {
+		other := all.loaded.Front().Value.(*Reader)
+		if all.loaded.MoveToBack(other.place); other != r && !other.used.Swap(false) {
+			other.evicted.Store(true)
+			all.take(other)
 		}
 	}
-	return nil
 }
 
 // remove takes r's summary, if it has one.
 func (all *Summaries) remove(r *Reader) summary {
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	return all.take(r)
+}
+
+func (all *Summaries) take(r *Reader) summary {
 	s := r.summary.Swap(nil)
 	if s == nil {
 		return nil

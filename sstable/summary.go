@@ -89,6 +89,19 @@ func Describe(ctx context.Context, file File, size int64) (Meta, [][]byte, error
 	return meta, books, err
 }
 
+// outline is a table's summary as one scan sees it, which no eviction takes away.
+type outline struct {
+	reader *Reader
+	kept   summary
+}
+
+func (o *outline) sections(ctx context.Context) (_ summary, err error) {
+	if o.kept == nil {
+		o.kept, err = o.reader.sections(ctx)
+	}
+	return o.kept, err
+}
+
 // sections returns the summary. Its first call reads it, along with every page
 // while pages fit in memory: one large read in place of many small ones.
 func (r *Reader) sections(ctx context.Context) (summary, error) {
@@ -107,7 +120,7 @@ func (r *Reader) sections(ctx context.Context) (summary, error) {
 	if s := r.summary.Load(); s != nil {
 		return *s, nil
 	}
-	from, withPages := r.meta.SummaryOffset, r.pagesFit()
+	from, withPages := r.meta.SummaryOffset, r.pagesFit() && !r.evicted.Load()
 	if withPages {
 		from = r.meta.IndexOffset
 	}

@@ -45,14 +45,23 @@ func (s *survey) add(m *Meta, e *keys.Entry, size int) {
 	}
 }
 
-func (s *survey) finish(m *Meta) {
-	for i := range metaSamples {
-		at, size := (2*i+1)*len(s.keys)/(2*metaSamples), maxSampleBytes
-		if at > 0 {
-			size += keys.SharedPrefix(s.keys[at-1], s.keys[at])
-		}
-		m.Samples = append(m.Samples, bytes.Clone(s.keys[at][:min(len(s.keys[at]), size)]))
+// samples are fewer where they are long, since every manifest holds them.
+func (s *survey) samples(count int) (samples [][]byte) {
+	total := 0
+	for i := range count {
+		at := (2*i + 1) * len(s.keys) / (2 * count)
+		size := keys.SharedPrefix(s.keys[max(at-1, 0)], s.keys[at]) + maxSampleBytes
+		samples = append(samples, bytes.Clone(s.keys[at][:min(len(s.keys[at]), size)]))
+		total += len(samples[i])
 	}
+	if count > 1 && total > 2*metaSamples*maxSampleBytes {
+		return s.samples(count / 2)
+	}
+	return samples
+}
+
+func (s *survey) finish(m *Meta) {
+	m.Samples = s.samples(metaSamples)
 	if len(s.deadlines) == 0 {
 		return
 	}

@@ -44,8 +44,8 @@ type reach struct{ entries, bytes, maxBytes int }
 
 // following appends the blocks from a position on, as far as reach and bounds
 // allow. The position may lie one past either end of its section.
-func (r *Reader) following(ctx context.Context, blocks []Block, at position, dir keys.Direction, bounds keys.Span, want reach) ([]Block, error) {
-	sections, err := r.sections(ctx)
+func (o *outline) following(ctx context.Context, blocks []Block, at position, dir keys.Direction, bounds keys.Span, want reach) ([]Block, error) {
+	sections, err := o.sections(ctx)
 	step := 1
 	if dir == keys.Backward {
 		step = -1
@@ -53,7 +53,7 @@ func (r *Reader) following(ctx context.Context, blocks []Block, at position, dir
 	size, entries, done := 0, 0, false
 	for ; err == nil && !done && at.section >= 0 && at.section < len(sections); at = (position{at.section + step, firstBlock(dir)}) {
 		s := &sections[at.section]
-		err = r.viewPage(ctx, s, s.index, func(b []byte) {
+		err = o.reader.viewPage(ctx, s, s.index, func(b []byte) {
 			page := indexPage(b)
 			if at.block == lastBlock {
 				at.block = page.count() - 1

@@ -8,7 +8,7 @@ import (
 	"github.com/sluice/sluice/internal/tree"
 )
 
-const ballastShare, maxBallastBytes = 32, 8 << 20
+const ballastShare, minBallastBytes, maxBallastBytes = 32, 2 * lastBytes, 8 << 20
 
 // runChores does the small jobs that may wait for a volume.
 func (w *Worker) runChores(ctx context.Context) {
@@ -21,7 +21,7 @@ func (w *Worker) runChores(ctx context.Context) {
 			w.tree.Env.Cache.Tidy()
 		case <-w.flushedOne:
 			if w.writes.Err() == nil {
-				w.tree.Volumes.HoldBallast(ctx, min(w.tree.Env.Arena.Limit()/ballastShare, maxBallastBytes))
+				w.tree.Volumes.HoldBallast(ctx, min(max(w.tree.Env.Arena.Limit()/ballastShare, minBallastBytes), maxBallastBytes))
 			}
 			w.tree.Env.Cache.Tidy()
 		case <-codec.Sampled():

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/sluice/sluice/compaction"
 	"github.com/sluice/sluice/internal/alarm"
@@ -34,7 +33,7 @@ type Ingest struct {
 
 // Ingest begins an ingest, which must be closed. It ends early if the store closes.
 func (w *Worker) Ingest(ctx context.Context, ascending bool) (*Ingest, error) {
-	if err := w.writes.Pace(ctx, 0, false, false); err != nil {
+	if err := w.writes.Pace(ctx, nil, 0, false); err != nil {
 		return nil, err
 	}
 	// Close cancels but cannot wait: the user's code between calls may take for ever.
@@ -54,18 +53,6 @@ func (w *Worker) Ingest(ctx context.Context, ascending bool) (*Ingest, error) {
 	}
 	in.feed = newFeed(w.tree.Env.Codec, w.tree.Env.Arena.Limit(), take)
 	return in, nil
-}
-
-// intake keeps an ingest out of the reserve, and out of the larger one that the store will need
-// with its tables. Otherwise no merge would fit, and no deletion could free any space.
-type intake struct {
-	w     *Worker
-	bytes atomic.Int64
-}
-
-func (i *intake) hasRoom() bool {
-	free, _ := i.w.tree.Volumes.TableRoom()
-	return free >= i.w.reserveBytes.Load()+i.bytes.Load()/compaction.SplitShare
 }
 
 // DeleteRange deletes span from the store. It must come before any other write.
@@ -93,7 +80,7 @@ func (in *Ingest) Commit(txn *commit.Txn) error {
 	if err == nil {
 		err = in.finish()
 	}
-	if err == nil && in.count > 0 && in.intake != nil && !in.intake.hasRoom() { // the last table counts too
+	if err == nil && len(in.runs) > 0 && in.intake != nil && !in.intake.hasRoom() { // the last table counts too
 		err = vfs.ErrNoSpace
 	}
 	for err == nil && len(w.tree.Manifest().Levels)+len(in.runs) > compaction.MaxRuns {
@@ -159,7 +146,9 @@ func (w *Worker) CommitLarge(ctx context.Context, b *batch.Batch, txn *commit.Tx
 	}
 	defer in.Close()
 	if !b.HasPuts {
-		in.intake = nil
+		if in.intake = nil; !w.writes.Fits(b, int64(len(b.Data))) {
+			return vfs.ErrNoSpace
+		}
 	}
 	for key, payload := range b.All() {
 		if err := in.Add(key, payload, nil); err != nil {

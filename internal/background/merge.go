@@ -2,6 +2,7 @@ package background
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -13,6 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/manifest"
 	"github.com/sluice/sluice/internal/tree"
 	"github.com/sluice/sluice/sstable"
+	"github.com/sluice/sluice/vfs"
 )
 
 const (
@@ -29,12 +31,14 @@ const (
 type job struct {
 	*compaction.Plan
 	version *tree.Version
+	free    int64        // when it began
 	read    atomic.Int64 // bytes of its inputs
 }
 
 func (w *Worker) runMerges(ctx context.Context) {
 	ticker := time.NewTicker(reviewEvery)
 	defer ticker.Stop()
+	var covered coverage
 	for {
 		select {
 		case <-w.changed:
@@ -45,7 +49,8 @@ func (w *Worker) runMerges(ctx context.Context) {
 		if w.writes.Refusal() != nil {
 			continue
 		}
-		j, _ := w.plan(ctx, w.measureCovered(ctx), compaction.Pick)
+		covered.update(ctx, w.tree)
+		j, _ := w.plan(ctx, covered.bytes, compaction.Pick)
 		if j == nil {
 			continue
 		}
@@ -97,6 +102,7 @@ func (w *Worker) plan(ctx context.Context, covered map[uint64]int64, pick func(*
 		return nil, nil
 	}
 	j := &job{Plan: p, version: w.tree.Narrow(v, p.Span, p.High)}
+	j.free, _ = w.tree.Volumes.TableRoom()
 	w.running = append(w.running, j)
 	return j, nil
 }
@@ -122,12 +128,17 @@ func (w *Worker) merge(ctx context.Context, j *job) error {
 		out := w.newOutput(ctx, j.version, below, j.Bytes, replaced)
 		out.cleanTo = moments[0].Seq
 		if tables, err = w.rewrite(ctx, inputs, newSieve(moments, j.Bottom), out, &j.read); err == nil {
+			err = w.leaveManifestRoom(ctx, tables)
+		}
+		if err == nil {
 			break
 		}
 		// After a shortage the picker chooses again: something else may fit.
 		if alarm.Sleep(ctx, retryPause) != nil || attempt == maxAttempts || w.tree.Volumes.Shortage(ctx, err) {
 			w.planning <- struct{}{}
-			w.forget(j)
+			if w.forget(j); errors.Is(err, vfs.ErrNoSpace) {
+				w.overflow = overflow{j.Bytes, j.free}
+			}
 			<-w.planning
 			return err
 		}

@@ -32,6 +32,7 @@ const (
 	maxFilterBits                                = 24
 	deepRuns                                     = 10
 
+	headroom     = 4 // tables that a volume must have room for, since others may be writing too
 	maxFinishing = 4 // tables whose last writes and sync overlap the next one's
 	// yieldBytes is about 0.2 ms of work. Yielding more often would leave a flush queueing behind writers.
 	yieldBytes = 128 << 10
@@ -47,6 +48,7 @@ type output struct {
 	opts    sstable.WriterOptions
 	target  int64
 	expect  int64 // a guess at each table's size
+	room    int64 // that a volume must have for one, beside its first value
 	cleanTo keys.Seq
 	// intake, if set, is asked before each table and told after it.
 	intake *intake
@@ -83,6 +85,7 @@ func (w *Worker) newOutput(ctx context.Context, v *tree.Version, below []tree.Ru
 	o := &output{ctx: ctx, tree: w.tree, below: below, fences: v.Manifest.Fences, placer: volumes.Placer(used)}
 	o.target = min(max(v.Bytes/tableShare, w.tree.Env.Arena.Limit()/minTableShare)/int64(len(volumes.All)), maxTableBytes)
 	o.expect = min(o.target, bytes)
+	o.room = headroom*o.expect + v.Manifest.RoomBytes()
 	if replaced == nil {
 		o.expect = min(o.target, bytes/int64(len(o.fences)+1))
 	}
@@ -121,7 +124,7 @@ func (o *output) add(e *keys.Entry, v compaction.Verdict, hot bool) error {
 		return nil
 	}
 	if o.open == nil {
-		if err := o.beginTable(e.Key); err != nil {
+		if err := o.beginTable(e.Key, int64(len(v.Keep))); err != nil {
 			return err
 		}
 	}
@@ -138,12 +141,12 @@ func (o *output) add(e *keys.Entry, v compaction.Verdict, hot bool) error {
 	return o.open.Add(&keys.Entry{Key: e.Key, Seq: e.Seq, Payload: payload}, hot)
 }
 
-func (o *output) beginTable(key []byte) error {
+func (o *output) beginTable(key []byte, valueBytes int64) error {
 	if o.intake != nil && !o.intake.hasRoom() {
 		return vfs.ErrNoSpace
 	}
 	volumes := o.tree.Volumes
-	t := &openTable{volume: o.placer.Choose(o.expect)}
+	t := &openTable{volume: o.placer.Choose(o.expect, o.room+2*valueBytes)}
 	if i := slices.IndexFunc(o.fences, func(fence []byte) bool { return keys.Before(key, fence) }); i >= 0 {
 		t.end = o.fences[i]
 	}

@@ -29,6 +29,7 @@ func (w *Worker) apply(ctx context.Context, e tree.Edit, finished *job) error {
 	w.planning <- struct{}{}
 	defer func() { <-w.planning }()
 	w.forget(finished)
+	w.overflow = overflow{}
 	change := e.Change
 	e.Change = func(m *manifest.Manifest) {
 		change(m)

@@ -13,7 +13,7 @@ func (o *output) shadows(probes [][]byte) int64 {
 			if t := o.below[i].Holding(key); t != nil {
 				var maybe bool
 				if maybe, sure = t.MayHold(o.ctx, key, hash); maybe {
-					hidden = max(t.SummaryOffset/t.Entries, 1)
+					hidden = max(t.SummaryOffset/t.Entries, t.EntryBytes(key), 1)
 				}
 			}
 		}

@@ -1,6 +1,7 @@
 package background
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -17,6 +18,8 @@ import (
 const (
 	// Unsorted input fills one buffer of this part of the memory while another is written.
 	sortBufferShare, maxSortBufferBytes = 4, 512 << 20
+	// Its runs are all cut at the same keys, into this many parts, or no merge of them would be short of the whole.
+	sortParts = 12
 	// maxIngestRuns leaves room under compaction.MaxRuns for the runs that urgent merges leave.
 	maxIngestRuns = compaction.MaxRuns - compaction.UrgentRuns
 )
@@ -32,6 +35,7 @@ type sorter struct {
 	runs    [][]*tree.Table // oldest first
 	deletes rangedel.Set
 
+	fences  [][]byte // the store's, and those chosen from the first full buffer
 	sorted  *output
 	buffer  *memtable.Memtable
 	spilled chan spill // not nil while a buffer is being written
@@ -45,7 +49,23 @@ type spill struct {
 func (s *sorter) newOutput() *output {
 	out := s.w.newOutput(s.ctx, s.version, s.version.Runs, s.w.tree.Env.Arena.Limit()/sortBufferShare, nil)
 	out.opts.SeqBase, out.intake = s.w.tree.Visible(), s.intake
+	if s.fences != nil {
+		out.fences = s.fences
+	}
 	return out
+}
+
+func (s *sorter) chooseFences() {
+	s.buffer.Sort()
+	s.fences = append([][]byte{}, s.version.Manifest.Fences...)
+	for part := 1; part < sortParts; part++ {
+		for e := range s.buffer.Part(part, sortParts) {
+			s.fences = append(s.fences, bytes.Clone(e.Key))
+			break
+		}
+	}
+	slices.SortFunc(s.fences, bytes.Compare)
+	s.fences = slices.DeleteFunc(s.fences, func(fence []byte) bool { return len(fence) == 0 }) // which would mean no end
 }
 
 // addSorted takes writes whose keys follow all before them. It cannot be mixed with addUnsorted.
@@ -70,6 +90,9 @@ func (s *sorter) addUnsorted(b *batch.Batch) error {
 	}
 	if s.count = s.buffer.Add(b); s.buffer.Bytes() < min(arena.Limit()/sortBufferShare, maxSortBufferBytes) {
 		return nil
+	}
+	if s.fences == nil {
+		s.chooseFences()
 	}
 	return s.spill()
 }

@@ -52,7 +52,8 @@ type Worker struct {
 
 	// planning is held from choosing or placing tables until the choice is recorded.
 	planning chan struct{}
-	running  []*job // guarded by planning
+	running  []*job   // guarded by planning
+	overflow overflow // likewise; the last since the tree changed
 }
 
 // Status is the tree's condition when it was last looked at.
@@ -182,13 +183,17 @@ func (w *Worker) Run(ctx context.Context, work func(context.Context) error) erro
 
 // attempt runs job until it succeeds, cannot, or ctx ends. It tells report of each failure that may pass.
 func (w *Worker) attempt(ctx context.Context, job func() error, report func(error)) error {
-	for failures := 0; ; {
+	for failures, shortages := 0, 0; ; {
 		err := job()
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
 		pause := w.upkeep.ctx // Close hurries the last attempts
 		if w.tree.Volumes.Shortage(ctx, err) {
+			if shortages++; shortages == 1 { // another volume, or the ballast's space, may do
+				_ = w.tree.Volumes.Refresh(ctx)
+				continue
+			}
 			report(err)
 			pause = ctx
 		} else if failures++; failures == maxAttempts {

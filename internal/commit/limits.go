@@ -54,9 +54,10 @@ func (m *Memory) Bytes() int64 { return m.bytes.Load() }
 
 // Conditions are what the pipeline needs to know of the tree and its volumes.
 type Conditions struct {
-	Debt        float64 // see compaction.Tree.Debt
-	RoomBytes   int64   // free space beyond the reserve for merges
-	BytesPerSec int64   // 0 if no limit is known
+	Debt            float64 // see compaction.Tree.Debt
+	RoomBytes       int64   // free space beyond the reserve for merges
+	DeleteRoomBytes int64   // free space beyond what dropping tables needs
+	BytesPerSec     int64   // 0 if no limit is known
 }
 
 type limits struct {
@@ -92,8 +93,3 @@ func (p *Pipeline) Tune(c Conditions) {
 
 // Busy reports whether writers have been paced since the last call.
 func (p *Pipeline) Busy() bool { return p.pacer.waited.Swap(false) }
-
-// hasRoom reports whether the disk can take more bytes after the backlog and a log of it.
-func (p *Pipeline) hasRoom(bytes int64) bool {
-	return p.limits.backlog.Load()+p.limits.memtableBytes.Load()+bytes < p.limits.conditions.Load().RoomBytes
-}

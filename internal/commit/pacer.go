@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sluice/sluice/internal/batch"
 	"github.com/sluice/sluice/internal/memtable"
 	"github.com/sluice/sluice/vfs"
 )
@@ -59,12 +60,12 @@ func (p *Pipeline) admit(ctx context.Context, w Write) error {
 	if after := p.pacer.admitted.Add(size); after/yieldBytes != (after-size)/yieldBytes && !w.Durable {
 		runtime.Gosched()
 	}
-	return p.Pace(ctx, size, w.Batch.HasPuts, w.Durable && size <= smallWriteBytes)
+	return p.Pace(ctx, w.Batch, size, w.Durable && size <= smallWriteBytes)
 }
 
-// Pace waits for the turn of a write of this size. One that adds values needs disk
-// space; one that is urgent waits only while all writers are stopped.
-func (p *Pipeline) Pace(ctx context.Context, size int64, addsValues, urgent bool) error {
+// Pace waits for the turn of a write of this size. If b is not nil it must fit on
+// the disk. A write that is urgent waits only while all writers are stopped.
+func (p *Pipeline) Pace(ctx context.Context, b *batch.Batch, size int64, urgent bool) error {
 	ticket := -1.0
 	for {
 		if err := p.Refusal(); err != nil {
@@ -73,7 +74,7 @@ func (p *Pipeline) Pace(ctx context.Context, size int64, addsValues, urgent bool
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if addsValues && !p.hasRoom(size) {
+		if b != nil && !p.Fits(b, size) {
 			return vfs.ErrNoSpace
 		}
 		rate, limited := p.rate()

@@ -71,7 +71,7 @@ func Start(t *tree.Tree, memory *Memory, recovered *memtable.Memtable, log *slog
 		sealed: alarm.NewBell(), logWork: alarm.NewBell(), stopped: make(chan struct{}),
 	}
 	p.history.init()
-	p.Tune(Conditions{RoomBytes: 1 << 62})
+	p.Tune(Conditions{RoomBytes: 1 << 62, DeleteRoomBytes: 1 << 62})
 	if recovered != nil {
 		p.push(&buffer{Memtable: recovered, recovered: true})
 		p.last = recovered.Last()

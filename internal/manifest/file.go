@@ -34,7 +34,9 @@ func Load(ctx context.Context, fs vfs.FS, dir string) (*Manifest, error) {
 
 // Save replaces the manifest in dir, atomically and durably.
 func (m *Manifest) Save(ctx context.Context, fs vfs.FS, dir string) error {
-	return vfs.WriteFile(ctx, fs, filepath.Join(dir, Name), m.Encode())
+	data := m.Encode()
+	m.fileBytes = int64(len(data))
+	return vfs.WriteFile(ctx, fs, filepath.Join(dir, Name), data)
 }
 
 // Encode returns the contents of m's file.
@@ -71,7 +73,7 @@ func Decode(path string, data []byte) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Manifest{StoreID: d.Uint(), FlushedSeq: d.Uint(), NextFile: d.Uint()}
+	m := &Manifest{StoreID: d.Uint(), FlushedSeq: d.Uint(), NextFile: d.Uint(), fileBytes: int64(len(data))}
 	for range d.Items() {
 		m.Volumes = append(m.Volumes, Volume{d.Uint(), string(d.Bytes()), ratelimit.Budget{BytesPerSec: d.Int(), IOPS: d.Int(), OpBytes: int(d.Int())}})
 	}

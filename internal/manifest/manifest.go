@@ -34,7 +34,15 @@ type Manifest struct {
 
 	// Levels holds the sorted runs, oldest first. Where tables overlap, the higher is the newer.
 	Levels [][]*Table
+
+	fileBytes int64 // as last saved or read
 }
+
+// NextBytes is about the most that the manifest after a merge takes.
+func (m *Manifest) NextBytes() int64 { return m.fileBytes + m.fileBytes/8 }
+
+// RoomBytes is the free space to keep for manifests, which lets them grow.
+func (m *Manifest) RoomBytes() int64 { return 2 * m.fileBytes }
 
 // HomeVolume is the id of the volume that holds the manifest.
 const HomeVolume = 0

@@ -15,17 +15,32 @@ import (
 // If another program fills the disk, removing it lets deletes be recorded.
 const BallastName = "RESERVE"
 
-type ballast struct{ held atomic.Bool }
+type ballast struct {
+	held  atomic.Bool
+	bytes atomic.Int64
+}
 
-// HoldBallast makes the file if there is none. One goroutine at a time may call it.
+// BallastBytes returns the space that dropping the ballast would free.
+func (s *Set) BallastBytes() int64 {
+	if !s.ballast.held.Load() {
+		return 0
+	}
+	return s.ballast.bytes.Load()
+}
+
+// HoldBallast makes the file if there is none, and room to spare. One goroutine at a time may call it.
 func (s *Set) HoldBallast(ctx context.Context, bytes int64) {
-	if s.ballast.held.Load() {
+	if s.ballast.held.Load() || s.Home.FreeBytes() < 2*bytes {
 		return
 	}
 	// Failing here loses only a safeguard, and whatever caused it will show elsewhere.
 	defer s.ballast.held.Store(true)
+	s.ballast.bytes.Store(0)
 	if f, err := s.Home.FS.Create(ctx, filepath.Join(s.Home.Dir, BallastName), vfs.SyncLater); err == nil {
-		_ = f.Allocate(ctx, bytes)
+		if f.Allocate(ctx, bytes) == nil {
+			s.ballast.bytes.Store(bytes)
+			s.Home.free.Add(-bytes)
+		}
 		_ = f.Close()
 	}
 }

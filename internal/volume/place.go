@@ -24,8 +24,8 @@ func (s *Set) Placer(used map[uint64]int64) *Placer {
 	return p
 }
 
-// Choose returns the volume for a table of about this size.
-func (p *Placer) Choose(bytes int64) *Volume {
+// Choose returns the volume for a table of about this size, which needs up to room.
+func (p *Placer) Choose(bytes, room int64) *Volume {
 	var best *Volume
 	var bestLoad float64
 	roomiest := p.set.Home
@@ -36,10 +36,8 @@ func (p *Placer) Choose(bytes int64) *Volume {
 		if v.FreeBytes() > roomiest.FreeBytes() {
 			roomiest = v
 		}
-		// The home volume also needs room for the manifest, and others may be writing too.
-		const headroom = 4
 		load := float64(p.used[v.ID]+bytes/2) / p.weights[i]
-		if v.FreeBytes() > headroom*bytes && (best == nil || load < bestLoad) {
+		if v.FreeBytes() > room && (best == nil || load < bestLoad) {
 			best, bestLoad = v, load
 		}
 	}
