@@ -38,6 +38,17 @@ func ReadBytesFor(n int, memory int64) int {
 	return int(min(max(memory/int64(max(n, 1)), freeReadBytes), maxReadBytes))
 }
 
+// MemoryFor returns what n cursors with this plan may take of the heap in a long scan, the
+// collector's share included, up to limit. A block of tiny records is several times larger decoded.
+func (p Plan) MemoryFor(n int, limit int64) int64 {
+	const decodedBytes = 128 << 10
+	buffers := 1
+	if p.ReadAhead {
+		buffers = 2
+	}
+	return min(2*int64(n)*int64(buffers*p.ReadBytes+decodedBytes), limit)
+}
+
 // planRead chooses the blocks for a read that starts at a position.
 func (f *fetcher) planRead(blocks []Block, at position, dir keys.Direction, skip int) (window, []Block, error) {
 	want := reach{entries: f.wanted + skip, bytes: f.nextBytes, maxBytes: f.plan.ReadBytes}

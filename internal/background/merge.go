@@ -20,8 +20,8 @@ import (
 const (
 	// reviewEvery is how soon the picker notices expiry, tolls and released snapshots.
 	reviewEvery = 500 * time.Millisecond
-	// A merge's buffers take at most this part of the memory, and the collector as much again.
-	bufferShare = 16
+	// A merge's buffers take at most this part of the memory, and its cursors in all this part.
+	bufferShare, cursorsShare = 16, 4
 	// A wider merge keeps the device busy without reading ahead.
 	maxReadAheadRuns = 8
 	blockedPause     = 10 * time.Millisecond
@@ -168,7 +168,7 @@ func (w *Worker) rewrite(ctx context.Context, runs []tree.Run, sieve *compaction
 		buffers *= 2
 	}
 	plan.ReadBytes = sstable.ReadBytesFor(buffers, w.tree.Env.Arena.Limit()/bufferShare)
-	reserved := 2 * min(int64(buffers*plan.ReadBytes), w.tree.Env.Arena.Limit()/bufferShare)
+	reserved := plan.MemoryFor(len(runs), w.tree.Env.Arena.Limit()/cursorsShare)
 	cursors, sources := make([]tree.RunCursor, len(runs)), make([]keys.Cursor, len(runs))
 	for i := range runs {
 		cursors[i].Reset(ctx, &runs[i], plan)

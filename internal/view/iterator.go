@@ -9,8 +9,11 @@ import (
 	"github.com/sluice/sluice/internal/tree"
 )
 
-// stepsPerCheck is how often a scan that needs no I/O looks at its context.
-const stepsPerCheck = 64
+const (
+	// stepsPerCheck is how often a scan that needs no I/O looks at its context.
+	stepsPerCheck = 64
+	longScanSteps = 16 << 10
+)
 
 // Iterator walks the live keys of a view. What it returns lies on the Go heap, and
 // stays unchanged until its next move.
@@ -50,7 +53,7 @@ func (s *Source) Iterate(ctx context.Context, bounds keys.Span, limit int) (*Ite
 	it := iterators.Get().(*Iterator)
 	it.owned = append(append(it.owned[:0], bounds.Start...), bounds.End...)
 	it.bounds = keys.Span{Start: it.owned[:len(bounds.Start)], End: it.owned[len(bounds.Start):]}
-	it.view, it.ctx, it.moved, it.valid, it.err = v, ctx, false, false, nil
+	it.view, it.ctx, it.steps, it.moved, it.valid, it.err = v, ctx, 0, false, false, nil
 	it.sources.open(ctx, &it.view, it.bounds, limit)
 	return it, nil
 }
@@ -65,7 +68,7 @@ func (it *Iterator) Close() {
 // Abandon ends the iterator, and leaves unchanged what it last returned.
 func (it *Iterator) Abandon() (keptBytes int) {
 	it.noteRead()
-	keptBytes = it.sources.close()
+	keptBytes = it.sources.close(&it.view)
 	it.view.Release()
 	it.view, it.ctx, it.at, it.payload = View{}, nil, nil, nil
 	return keptBytes
@@ -193,7 +196,9 @@ func (it *Iterator) passUnseen(e *keys.Entry) (next *keys.Entry, passed bool) {
 }
 
 func (it *Iterator) proceed() bool {
-	it.steps++
+	if it.steps++; it.steps == longScanSteps {
+		it.sources.charge(&it.view)
+	}
 	return it.steps%stepsPerCheck != 0 || it.check()
 }
 

@@ -16,6 +16,7 @@ const (
 	// readAheadShare: a run with less of the entries than this is read too slowly to need it.
 	readAheadShare = 8
 	bufferShare    = 16 // of the memory, for one scan's reads
+	cursorsShare   = 4  // and for all that its cursors hold
 	// skipsPerToll is how many dead entries cost a reader about what a device operation does.
 	skipsPerToll = 512
 )
@@ -29,6 +30,7 @@ type sources struct {
 	txn     txnCursor
 	all     []keys.Cursor
 	skipped int
+	charged int64 // to the arena
 }
 
 func (s *sources) open(ctx context.Context, v *View, bounds keys.Span, limit int) {
@@ -64,7 +66,7 @@ func (v *View) plan(i int, bounds keys.Span, limit int) sstable.Plan {
 	share := float64(run.Entries) / float64(all.Entries)
 	plan := sstable.Plan{
 		Bounds:    bounds,
-		ReadBytes: sstable.ReadBytesFor(len(all.Runs), v.Tree.Env.Cache.Limit()/bufferShare),
+		ReadBytes: v.readBytes(),
 		Extra:     i < len(all.Runs)-1,
 		ReadAhead: share*readAheadShare >= 1,
 	}
@@ -73,6 +75,17 @@ func (v *View) plan(i int, bounds keys.Span, limit int) sstable.Plan {
 		plan.Entries = int(float64(min(limit, 1<<30))*min(1, share*margin)) + 1
 	}
 	return plan
+}
+
+// charge counts the buffers of a scan that has turned out long against the memory. Short ones would only churn the cache.
+func (s *sources) charge(v *View) {
+	arena := v.Tree.Env.Arena
+	s.charged = sstable.Plan{ReadBytes: v.readBytes()}.MemoryFor(len(s.runs), arena.Limit()/cursorsShare)
+	arena.Reserve(s.charged)
+}
+
+func (v *View) readBytes() int {
+	return sstable.ReadBytesFor(len(v.state.Runs), v.Tree.Env.Cache.Limit()/bufferShare)
 }
 
 // seek reads from all runs at once, where it must read.
@@ -108,7 +121,11 @@ func (s *sources) skip() *keys.Entry {
 }
 
 // close returns the memory that s keeps for its next use.
-func (s *sources) close() (keptBytes int) {
+func (s *sources) close(v *View) (keptBytes int) {
+	if s.charged > 0 {
+		v.Tree.Env.Arena.Reserve(-s.charged)
+		s.charged = 0
+	}
 	for i := range s.runs {
 		s.runs[i].Close()
 		keptBytes += s.runs[i].Bytes()
