@@ -2,6 +2,7 @@ package db_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -50,8 +51,7 @@ func TestIngestThatOnlyDeletesFitsOnAFullDisk(t *testing.T) {
 	onSmallDisk(t, 4*rig.MiB, func(s *rig.Store) {
 		s.Fill(0, 5000, 4000)
 		s.Settle()
-		s.Disk.SetCapacity(s.Stats().Tree.TableBytes + 4*rig.MiB)
-		time.Sleep(time.Second)
+		leaveFree(s, 3*rig.MiB)
 		s.Is(s.Err(), db.ErrNoSpace)
 		s.Must(s.Ingest(s.Ctx, db.IngestOptions{Replace: &db.Range{}}, func(*db.Ingester) error { return nil }))
 	})
@@ -68,4 +68,55 @@ func TestTablesAvoidAVolumeThatIsTooFullForThem(t *testing.T) {
 			}
 		})
 	}
+}
+
+// leaveFree lets another program take the rest of the disk.
+func leaveFree(s *rig.Store, bytes int64) {
+	s.Disk.SetCapacity(s.Disk.Stats().UsedBytes + bytes)
+	time.Sleep(time.Second)
+}
+
+func TestDeletesGoOnWhenAnotherProgramFillsTheDisk(t *testing.T) {
+	for _, free := range []int64{0, rig.MiB, 2 * rig.MiB} {
+		for _, held := range []bool{false, true} {
+			rig.Run(t, db.Options{MemoryBytes: 64 * rig.MiB, Budget: ratelimit.Unlimited}, func(s *rig.Store) {
+				s.Fill(0, 5000, 4000)
+				s.Flush()
+				s.Settle()
+				snapshot, err := s.Snapshot()
+				if s.Must(err); !held {
+					s.Must(snapshot.Close())
+				}
+				s.Delay(time.Millisecond)
+				leaveFree(s, free)
+				for n := range 300 {
+					err := s.Delete(s.Ctx, rig.Key(n*7))
+					s.Expect(err == nil, "delete %d with %d bytes left, snapshot %t: %v", n, free, held, err)
+					time.Sleep(20 * time.Millisecond)
+				}
+			})
+		}
+	}
+}
+
+func TestMergeIsTriedAgainAfterAShortageHasPassed(t *testing.T) {
+	rig.Run(t, db.Options{MemoryBytes: 64 * rig.MiB, Budget: ratelimit.Unlimited}, func(s *rig.Store) {
+		s.Fill(0, 400, 4000)
+		snapshot, err := s.Snapshot()
+		s.Must(err)
+		for n := range 300 {
+			s.Must(s.Delete(s.Ctx, rig.Key(n)))
+		}
+		s.CompactAll()
+		refusals := 3
+		s.Hook(func(op vfs.Op) (f vfs.Fault) {
+			if op.Kind == vfs.OpCreate && strings.HasSuffix(op.Path, ".sst") && refusals > 0 {
+				f.Err, refusals = vfs.ErrNoSpace, refusals-1
+			}
+			return f
+		})
+		s.Must(snapshot.Close())
+		time.Sleep(time.Minute)
+		s.Expect(s.Stats().Tree.TableBytes < rig.MiB, "the tree is %+v", s.Stats().Tree)
+	})
 }

@@ -54,7 +54,7 @@ func TestOnlyTheLastFrameMayBeTorn(t *testing.T) {
 func damageEachFrame(t *testing.T, writes keys.Seq) {
 	const unflushed = 20
 	files := &memFiles{Mem: vfs.NewMem()}
-	w := NewWriter(files, 0, firstFileBytes)
+	w := NewWriter(files, 0, func() int64 { return firstFileBytes })
 	type place struct {
 		num    uint64
 		offset int64

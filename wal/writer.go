@@ -32,9 +32,9 @@ type Files interface {
 
 // Writer appends frames. One goroutine at a time may use it.
 type Writer struct {
-	files        Files
-	storeID      uint64
-	maxFileBytes int64
+	files     Files
+	storeID   uint64
+	fileLimit func() int64
 
 	slots     []*slot
 	current   *slot
@@ -53,10 +53,12 @@ type prepared struct {
 	err  error
 }
 
-// NewWriter returns a writer that makes its first file when it needs one.
-func NewWriter(files Files, storeID uint64, maxFileBytes int64) *Writer {
-	return &Writer{files: files, storeID: storeID, maxFileBytes: max(maxFileBytes&^(vfs.SectorBytes-1), firstFileBytes)}
+// NewWriter returns a writer that makes its first file when it needs one. Later ones grow to fileLimit.
+func NewWriter(files Files, storeID uint64, fileLimit func() int64) *Writer {
+	return &Writer{files: files, storeID: storeID, fileLimit: fileLimit}
 }
+
+func (w *Writer) maxFileBytes() int64 { return max(w.fileLimit()&^(vfs.SectorBytes-1), firstFileBytes) }
 
 // Append durably writes the batches first to last, given in pieces, and returns
 // the bytes that took. Tables hold every write up to flushed. After any error but
@@ -96,7 +98,7 @@ func (w *Writer) runningOut(flushed keys.Seq) bool {
 			room += s.Bytes
 		}
 	}
-	return 4*room < 3*min(largest, w.maxFileBytes)
+	return 4*room < 3*min(largest, w.maxFileBytes())
 }
 
 func (w *Writer) reusable(s *slot, flushed keys.Seq) bool { return s != w.current && s.last <= flushed }
@@ -144,7 +146,7 @@ func (w *Writer) prepare(ctx context.Context, minBytes int64) {
 	for _, s := range w.slots {
 		files, size = append(files, s.File), max(size, s.Bytes*fileGrowth)
 	}
-	for size = min(size, w.maxFileBytes); size < minBytes; {
+	for size = min(size, w.maxFileBytes()); size < minBytes; {
 		size *= 2 // not just enough, or a value that keeps growing would need a file for each write
 	}
 	done := make(chan prepared, 1)

@@ -18,6 +18,7 @@ func (w *Worker) runChores(ctx context.Context) {
 		case <-w.tree.Discarded():
 			w.tree.EmptyTrash(ctx)
 			_ = w.tree.Volumes.Refresh(ctx)
+			w.tune()
 			w.tree.Env.Cache.Tidy()
 		case <-w.flushedOne:
 			if w.writes.Err() == nil {

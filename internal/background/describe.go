@@ -13,7 +13,7 @@ func (w *Worker) describe(v *tree.Version, covered map[uint64]int64) *compaction
 	t := &compaction.Tree{
 		Levels: make([][]*compaction.Table, len(v.Manifest.Levels)), Fences: v.Manifest.Fences, Running: w.plans(),
 		FreeBytes: free - v.Manifest.NextBytes(), Cramped: w.writes.Err() != nil, Squeezed: w.squeezed(free), Spare: w.spare.Load(),
-		TooLarge: w.overflow.tooLarge(free), GarbageFloor: memory, SmallTableBytes: w.smallTableBytes(),
+		TooLarge: w.overflow.tooLarge(), GarbageFloor: memory, SmallTableBytes: w.smallTableBytes(),
 	}
 	for _, run := range v.Runs {
 		for _, table := range run.Tables {

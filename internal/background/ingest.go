@@ -146,8 +146,9 @@ func (w *Worker) CommitLarge(ctx context.Context, b *batch.Batch, txn *commit.Tx
 	}
 	defer in.Close()
 	if !b.HasPuts {
-		if in.intake = nil; !w.writes.Fits(b, int64(len(b.Data))) {
-			return vfs.ErrNoSpace
+		in.intake = nil
+		if err := w.writes.Pace(ctx, b, int64(len(b.Data)), true); err != nil {
+			return err
 		}
 	}
 	for key, payload := range b.All() {

@@ -31,7 +31,6 @@ const (
 type job struct {
 	*compaction.Plan
 	version *tree.Version
-	free    int64        // when it began
 	read    atomic.Int64 // bytes of its inputs
 }
 
@@ -102,13 +101,13 @@ func (w *Worker) plan(ctx context.Context, covered map[uint64]int64, pick func(*
 		return nil, nil
 	}
 	j := &job{Plan: p, version: w.tree.Narrow(v, p.Span, p.High)}
-	j.free, _ = w.tree.Volumes.TableRoom()
 	w.running = append(w.running, j)
 	return j, nil
 }
 
 // merge carries out j.
 func (w *Worker) merge(ctx context.Context, j *job) error {
+	defer w.borrow()()
 	defer w.tree.Drop(j.version)
 	var inputs []tree.Run
 	var replaced []*tree.Table
@@ -137,7 +136,7 @@ func (w *Worker) merge(ctx context.Context, j *job) error {
 		if alarm.Sleep(ctx, retryPause) != nil || attempt == maxAttempts || w.tree.Volumes.Shortage(ctx, err) {
 			w.planning <- struct{}{}
 			if w.forget(j); errors.Is(err, vfs.ErrNoSpace) {
-				w.overflow = overflow{j.Bytes, j.free}
+				w.overflow = w.overflow.again(j.Bytes)
 			}
 			<-w.planning
 			return err

@@ -48,12 +48,11 @@ type Worker struct {
 	flushedOne      alarm.Bell
 	status          atomic.Pointer[Status]
 	spare           atomic.Bool
-	reserveBytes    atomic.Int64
+	space
 
 	// planning is held from choosing or placing tables until the choice is recorded.
 	planning chan struct{}
-	running  []*job   // guarded by planning
-	overflow overflow // likewise; the last since the tree changed
+	running  []*job // guarded by planning
 }
 
 // Status is the tree's condition when it was last looked at.

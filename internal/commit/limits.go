@@ -57,6 +57,7 @@ type Conditions struct {
 	Debt            float64 // see compaction.Tree.Debt
 	RoomBytes       int64   // free space beyond the reserve for merges
 	DeleteRoomBytes int64   // free space beyond what dropping tables needs
+	Borrowed        bool    // a merge holds space that it will give back
 	BytesPerSec     int64   // 0 if no limit is known
 }
 

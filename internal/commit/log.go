@@ -46,10 +46,18 @@ type logger struct {
 	eagerUntil time.Time
 }
 
+// logFileBytes is the size to which the log's files grow. They are kept until Close, so on a full disk they stay small.
+func (p *Pipeline) logFileBytes() int64 {
+	size := min(p.memory.limit/logFileShare, maxLogFileBytes)
+	if p.tree.Volumes.Log.TakesTables {
+		size = min(size, p.limits.conditions.Load().RoomBytes/roomShare)
+	}
+	return size
+}
+
 func (p *Pipeline) runLog(ctx context.Context) {
 	defer close(p.stopped)
-	fileBytes := min(p.memory.limit/logFileShare, maxLogFileBytes)
-	l := &logger{Pipeline: p, writer: wal.NewWriter(logFiles{p.tree}, p.tree.Manifest().StoreID, fileBytes)}
+	l := &logger{Pipeline: p, writer: wal.NewWriter(logFiles{p.tree}, p.tree.Manifest().StoreID, p.logFileBytes)}
 	defer func() { _ = l.writer.Close() }() // every write to its files was durable
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()

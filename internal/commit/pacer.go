@@ -64,7 +64,8 @@ func (p *Pipeline) admit(ctx context.Context, w Write) error {
 }
 
 // Pace waits for the turn of a write of this size. If b is not nil it must fit on
-// the disk. A write that is urgent waits only while all writers are stopped.
+// the disk, for which deletes wait if a merge is in the way. A write that is urgent
+// waits only while all writers are stopped.
 func (p *Pipeline) Pace(ctx context.Context, b *batch.Batch, size int64, urgent bool) error {
 	ticket := -1.0
 	for {
@@ -74,8 +75,12 @@ func (p *Pipeline) Pace(ctx context.Context, b *batch.Batch, size int64, urgent 
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if b != nil && !p.Fits(b, size) {
-			return vfs.ErrNoSpace
+		if b != nil && !p.fits(b, size) {
+			if b.HasPuts || !p.limits.conditions.Load().Borrowed {
+				return vfs.ErrNoSpace
+			}
+			time.Sleep(maxPause)
+			continue
 		}
 		rate, limited := p.rate()
 		if !limited {

@@ -8,8 +8,8 @@ import (
 	"github.com/sluice/sluice/internal/manifest"
 )
 
-// Fits reports whether the disk has room for b, which takes size.
-func (p *Pipeline) Fits(b *batch.Batch, size int64) bool {
+// fits reports whether the disk has room for b, which takes size.
+func (p *Pipeline) fits(b *batch.Batch, size int64) bool {
 	if b.HasPuts {
 		return p.hasRoom(size)
 	}

@@ -16,7 +16,7 @@ const (
 	// readAheadShare: a run with less of the entries than this is read too slowly to need it.
 	readAheadShare = 8
 	bufferShare    = 16 // of the memory, for one scan's reads
-	cursorsShare   = 4  // and for all that its cursors hold
+	cursorsShare   = 4  // is the most that the cursors of all long scans are charged
 	// skipsPerToll is how many dead entries cost a reader about what a device operation does.
 	skipsPerToll = 512
 )
@@ -80,7 +80,8 @@ func (v *View) plan(i int, bounds keys.Span, limit int) sstable.Plan {
 // charge counts the buffers of a scan that has turned out long against the memory. Short ones would only churn the cache.
 func (s *sources) charge(v *View) {
 	arena := v.Tree.Env.Arena
-	s.charged = sstable.Plan{ReadBytes: v.readBytes()}.MemoryFor(len(s.runs), arena.Limit()/cursorsShare)
+	s.charged = sstable.Plan{ReadBytes: v.readBytes()}.MemoryFor(len(s.runs), max(arena.Limit()/cursorsShare-v.Counters.chargedBytes.Load(), 0))
+	v.Counters.chargedBytes.Add(s.charged)
 	arena.Reserve(s.charged)
 }
 
@@ -124,6 +125,7 @@ func (s *sources) skip() *keys.Entry {
 func (s *sources) close(v *View) (keptBytes int) {
 	if s.charged > 0 {
 		v.Tree.Env.Arena.Reserve(-s.charged)
+		v.Counters.chargedBytes.Add(-s.charged)
 		s.charged = 0
 	}
 	for i := range s.runs {

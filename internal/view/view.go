@@ -13,6 +13,8 @@ import (
 
 // Counters count a store's reads.
 type Counters struct {
+	chargedBytes atomic.Int64 // by the long scans that are open
+
 	Gets, NotFound, Scans                  atomic.Int64
 	MemtableHits, RecordHits, RecordMisses atomic.Int64
 }

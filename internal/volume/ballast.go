@@ -50,6 +50,8 @@ func (s *Set) DropBallast(ctx context.Context) {
 	if s.ballast.held.Swap(false) {
 		if err := s.Home.FS.Remove(ctx, filepath.Join(s.Home.Dir, BallastName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			s.ballast.held.Store(true)
+		} else {
+			s.Home.free.Add(s.ballast.bytes.Load())
 		}
 	}
 }
