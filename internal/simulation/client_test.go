@@ -47,6 +47,7 @@ var actions = []action{
 	{"set budget", 1, false, (*client).setBudget},
 	{"read", 40, false, (*client).read},
 	{"crowded read", 16, false, (*client).readCrowded},
+	{"overtaken read", 2, true, (*client).overtakeRead},
 	{"read at the last moment", 6, false, (*client).readBeforeExpiry},
 	{"snapshot", 16, false, (*client).readSnapshot},
 	{"peek", 20, false, (*client).peek},

@@ -3,6 +3,7 @@ package simulation
 import (
 	"context"
 	"reflect"
+	"time"
 
 	"github.com/sluice/sluice/internal/arena"
 )
@@ -18,4 +19,23 @@ func (l *life) crowdOut() (release func()) {
 func (c *client) readCrowded(ctx context.Context) error {
 	defer c.crowdOut()()
 	return c.read(ctx)
+}
+
+// overtakeRead rewrites and flushes a key while a read of it waits for the disk. What that read found must not stay in the cache.
+func (c *client) overtakeRead(ctx context.Context) error {
+	ch, done := c.newValue(c.slot(), c.size()), make(chan struct{})
+	c.crowdOut()()
+	go func() {
+		defer close(done)
+		_, _ = c.store.Get(ctx, c.key(ch.from)) // only what it leaves behind matters
+	}()
+	time.Sleep(time.Microsecond)
+	err := c.commit(ctx, []change{ch}, false, func() error { return c.store.NoSync().Put(ctx, c.key(ch.from), c.encode(ch.from, ch.record)) })
+	if err == nil {
+		err = c.store.Compact(ctx, c.key(0), c.key(0))
+	}
+	if <-done; err != nil {
+		return err
+	}
+	return c.checkGet(ctx, ch.from)
 }

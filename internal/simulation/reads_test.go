@@ -181,6 +181,10 @@ func (c *client) readBeforeExpiry(ctx context.Context) error {
 	}
 	c.pause(ctx, wait-1)
 	c.crowdOut()()
+	return c.checkGet(ctx, slot)
+}
+
+func (c *client) checkGet(ctx context.Context, slot int) error {
 	s := &sight{now: time.Now()}
 	if err := s.get(ctx, c.store, c.owner, slot); err != nil {
 		return err

@@ -3,6 +3,7 @@ package simulation
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sluice/sluice/db"
@@ -57,7 +58,8 @@ func TestEveryOperation(t *testing.T) {
 	}
 }
 
-// TestLongLog cuts the power as the log fills its files and reuses them, which few random lives last long enough to do.
+// TestLongLog cuts the power as the log fills its files and reuses them, which few random lives last long
+// enough to do. Then it damages what is left.
 func TestLongLog(t *testing.T) {
 	for writes := 10; writes <= 150; writes += 10 {
 		err := simulate(t, func() *world { return newWorld(uint64(writes), 1, new(tally)) }, func(w *world) {
@@ -65,9 +67,35 @@ func TestLongLog(t *testing.T) {
 			w.live(plan{schedule: calm, ending: cutWhenDone, script: func(*client) []action {
 				return slices.Repeat([]action{actionNamed("put")}, writes)
 			}})
+			for range 8 {
+				w.flipBit()
+			}
 		})
 		if err != nil {
 			t.Fatalf("after write %d: %v", writes, err)
+		}
+	}
+}
+
+// TestFullAtClose closes a store whose first log file waits for the space to be recorded.
+func TestFullAtClose(t *testing.T) {
+	for seed := range uint64(40) {
+		err := simulate(t, func() *world { return newWorld(seed, 1, new(tally)) }, func(w *world) {
+			w.noSyncPercent = 0
+			struck := false
+			w.live(plan{
+				ending: closeAnyMoment, script: func(*client) []action { return []action{actionNamed("put")} },
+				schedule: func(_ int, op vfs.Op) fault {
+					if w.created && !struck && op.Kind == vfs.OpWrite && strings.Contains(op.Path, "MANIFEST") {
+						struck = true
+						return fullDisk
+					}
+					return noFault
+				},
+			})
+		})
+		if err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
 		}
 	}
 }
