@@ -152,7 +152,12 @@ func (w *Worker) CommitLarge(ctx context.Context, b *batch.Batch, txn *commit.Tx
 		}
 	}
 	for key, payload := range b.All() {
-		if err := in.Add(key, payload, nil); err != nil {
+		if b.Count == 1 && b.HasPuts { // one huge value, which the feed would copy twice
+			err = w.cause(in.addNext(key, w.tree.Env.Codec.ForMemory(payload, new([]byte))))
+		} else {
+			err = in.Add(key, payload, nil)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -70,16 +70,20 @@ func (s *sorter) chooseFences() {
 
 // addSorted takes writes whose keys follow all before them. It cannot be mixed with addUnsorted.
 func (s *sorter) addSorted(b *batch.Batch) error {
-	if s.sorted == nil {
-		s.sorted = s.newOutput()
-		s.count++
-	}
 	for key, payload := range b.All() {
-		if err := s.sorted.add(&keys.Entry{Key: key, Seq: s.count, Payload: payload}, compaction.Verdict{Keep: payload, Newest: true}, false); err != nil {
+		if err := s.addNext(key, payload); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *sorter) addNext(key []byte, payload keys.Payload) error {
+	if s.sorted == nil {
+		s.sorted = s.newOutput()
+		s.count++
+	}
+	return s.sorted.add(&keys.Entry{Key: key, Seq: s.count, Payload: payload}, compaction.Verdict{Keep: payload, Newest: true}, false)
 }
 
 // addUnsorted takes writes in any order.
