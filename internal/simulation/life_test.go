@@ -229,6 +229,7 @@ func (l *life) close(waits ...func()) bool {
 		}
 	}
 	l.checkReleased()
+	l.checkMemoryReturned()
 	return closed
 }
 

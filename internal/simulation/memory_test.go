@@ -8,10 +8,21 @@ import (
 	"github.com/sluice/sluice/internal/arena"
 )
 
+func (l *life) memory() *arena.Arena {
+	return (*arena.Arena)(reflect.ValueOf(l.store).Elem().FieldByName("pool").Elem().FieldByName("arena").UnsafePointer())
+}
+
+// checkMemoryReturned covers the mappings of a closed store, since each is charged to its arena.
+func (l *life) checkMemoryReturned() {
+	if memory := l.memory(); memory.Room() != memory.Limit() {
+		l.fail("%d bytes are still in use after Close", memory.Limit()-memory.Room())
+	}
+}
+
 // crowdOut takes all of the store's memory until release, as the other stores of a pool may.
 // The clients' keys are so few that their reads would otherwise never reach the disk.
 func (l *life) crowdOut() (release func()) {
-	memory := (*arena.Arena)(reflect.ValueOf(l.store).Elem().FieldByName("pool").Elem().FieldByName("arena").UnsafePointer())
+	memory := l.memory()
 	memory.Reserve(memory.Limit())
 	return func() { memory.Reserve(-memory.Limit()) }
 }

@@ -54,6 +54,8 @@ var mutants = []mutant{
 		"txn.conflict(); winner != 0", "txn.conflict(); winner != 0 && !BUG"},
 	{"log files left open", "wal/writer.go",
 		"err = errors.Join(err, s.file.Close())", "if !BUG { err = errors.Join(err, s.file.Close()) }"},
+	{"memtables not freed", "internal/commit/flush.go",
+		"b.Unref()", "if !BUG { b.Unref() }"},
 	{"Close waits for space", "internal/tree/edit.go",
 		"(t.Closed() ||", "(!BUG && t.Closed() ||"},
 }
