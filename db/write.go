@@ -68,14 +68,16 @@ func (w *writer) one(ctx context.Context, fill func(*Batch)) error {
 
 func (w *writer) apply(ctx context.Context, b *Batch, txn *commit.Txn) error {
 	d := w.store
-	switch err := d.writable(); {
-	case err != nil:
+	if err := d.writable(); err != nil {
 		return err
-	case b != nil && b.err != nil:
+	}
+	if b != nil && b.err != nil {
 		return b.err
-	case (b == nil || b.Len() == 0) && w.durable: // the caller may act on earlier writes as if they were its own
-		return d.writes.Sync(ctx)
-	case b == nil || b.Len() == 0:
+	}
+	if b == nil || b.Len() == 0 {
+		if w.durable { // the caller may act on earlier writes as if they were its own
+			return d.writes.Sync(ctx)
+		}
 		return nil
 	}
 	start := d.counts.commitLatency.begin()

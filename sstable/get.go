@@ -72,7 +72,7 @@ func (r *Reader) EntryBytes(key []byte) int64 {
 	var b Block
 	i := sections.search(key)
 	r.viewCached((*sections)[i].index, false, func(page []byte) {
-		b = indexPage(page).block(&(*sections)[i], position{i, indexPage(page).search(key)})
+		b = indexPage(page).blockFor(*sections, i, key)
 	})
 	return int64(b.size() / max(b.entries, 1))
 }

@@ -60,6 +60,11 @@ func (p indexPage) block(s *section, at position) Block {
 	return Block{extent{start, p.end(at.block)}, at, int(binary.LittleEndian.Uint16(p.row(at.block)[4:]))}
 }
 
+// blockFor returns the block that would hold key, given that p is the page of section i.
+func (p indexPage) blockFor(sections summary, i int, key []byte) Block {
+	return p.block(&sections[i], position{i, p.search(key)})
+}
+
 // valid reports whether the other methods are safe, and the blocks tile data.
 func (p indexPage) valid(data extent) bool {
 	if len(p) < countBytes || p.count() < 1 || p.count() > (len(p)-countBytes)/indexRowBytes {

@@ -96,7 +96,7 @@ func (r *Reader) OffsetOf(ctx context.Context, key []byte) (int64, error) {
 
 func (r *Reader) blockFor(ctx context.Context, sections summary, i int, key []byte) (b Block, err error) {
 	err = r.viewPage(ctx, &sections[i], sections[i].index, func(page []byte) {
-		b = indexPage(page).block(&sections[i], position{i, indexPage(page).search(key)})
+		b = indexPage(page).blockFor(sections, i, key)
 	})
 	return b, err
 }

@@ -80,7 +80,7 @@ func (m *Memtable) Add(b *batch.Batch) keys.Seq {
 		} else {
 			at.offset += uint32(len(rest) - afterKey)
 			size += m.insert(key, at)
-			if payload.Deadline() != 0 {
+			if payload.Deadline() != 0 && !m.expiring.Load() {
 				m.expiring.Store(true)
 			}
 		}

@@ -58,12 +58,12 @@ func (c *Config) survey(ctx context.Context, m *manifest.Manifest) (strays []str
 		needed := map[volume.Name]bool{}
 		for _, t := range m.Tables() {
 			if t.Volume == v.ID {
-				needed[volume.Name{StoreID: m.StoreID, Num: t.Num, Ext: volume.TableExt}] = true
+				needed[v.Name(t.Num, volume.TableExt)] = true
 			}
 		}
 		logs := map[volume.Name]bool{}
 		for _, f := range m.Logs {
-			logs[volume.Name{StoreID: m.StoreID, Num: f.Num, Ext: volume.LogExt}] = v.ID == m.LogVolume
+			logs[v.Name(f.Num, volume.LogExt)] = v.ID == m.LogVolume
 		}
 		entries, err := v.FS.List(ctx, v.Dir)
 		if err != nil {

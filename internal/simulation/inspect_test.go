@@ -1,13 +1,13 @@
 package simulation
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/sluice/sluice/db"
+	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/vfs"
 )
 
@@ -51,7 +51,7 @@ func (w *world) inspect(disk *vfs.Mem, flipped string, noticed bool) error {
 
 func mayBeLost(problems []db.Problem, key []byte) bool {
 	return slices.ContainsFunc(problems, func(p db.Problem) bool {
-		return p.Lost && bytes.Compare(p.Start, key) <= 0 && (len(p.End) == 0 || bytes.Compare(key, p.End) < 0)
+		return p.Lost && keys.Span{Start: p.Start, End: p.End}.Contains(key)
 	})
 }
 

@@ -28,9 +28,12 @@ type Volume struct {
 	buffered atomic.Bool
 }
 
+// Name returns the name of a numbered file.
+func (v *Volume) Name(num uint64, ext string) Name { return Name{v.StoreID, num, ext} }
+
 // Path returns the path of a numbered file.
 func (v *Volume) Path(num uint64, ext string) string {
-	return filepath.Join(v.Dir, Name{v.StoreID, num, ext}.String())
+	return filepath.Join(v.Dir, v.Name(num, ext).String())
 }
 
 // Create makes a numbered file.
