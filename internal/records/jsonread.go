@@ -11,7 +11,7 @@ import (
 
 	// encoding/json would replace malformed text and accept a repeated field
 	// without a word, and it reads more slowly than a store ingests.
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 )
 
 // base64Suffix ends the name of a field that holds bytes rather than text.

@@ -3,7 +3,7 @@ package records
 import (
 	"bufio"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 )
 
 type jsonWriter struct {
