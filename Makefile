@@ -26,9 +26,9 @@ bench:
 # The largest value and batch, which take several GiB of memory. Then simulated
 # crashes and faults for as long as SOAK says, and again with stalls between statements.
 soak:
-	go test ./internal/scenario -run '^TestLargestValueAndBatch$$' -v -huge
-	go test ./internal/simulation -run Soak -v -timeout 0 -soak $(SOAK)
-	go test ./internal/simulation -run Stalls -v -timeout 0 -soak $(SOAK) -stalls
+	go test ./tests/scenario -run '^TestLargestValueAndBatch$$' -v -huge
+	go test ./tests/simulation -run Soak -v -timeout 0 -soak $(SOAK)
+	go test ./tests/simulation -run Stalls -v -timeout 0 -soak $(SOAK) -stalls
 
 # Every fuzz target, each for as long as FUZZ says. The list is taken apart from
 # the pipe, which would hide a package whose tests do not compile.

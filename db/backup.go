@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/sluice/sluice/internal/backup"
+	"github.com/sluice/sluice/db/internal/backup"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/vfs"
 )

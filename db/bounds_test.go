@@ -8,8 +8,8 @@ import (
 
 	"github.com/sluice/sluice/compaction"
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/scenario/rig"
 	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/tests/scenario/rig"
 	"github.com/sluice/sluice/vfs"
 )
 

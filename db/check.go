@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"github.com/sluice/sluice/internal/inspect"
+	"github.com/sluice/sluice/db/internal/inspect"
 	"github.com/sluice/sluice/ratelimit"
 )
 

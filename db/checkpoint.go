@@ -3,7 +3,7 @@ package db
 import (
 	"context"
 
-	"github.com/sluice/sluice/internal/backup"
+	"github.com/sluice/sluice/db/internal/backup"
 	"github.com/sluice/sluice/ratelimit"
 )
 

@@ -18,8 +18,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/scenario/rig"
 	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/tests/scenario/rig"
 )
 
 func readCalls(ctx context.Context, r db.Reader) map[string]func() error {

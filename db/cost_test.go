@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/scenario/rig"
 	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/tests/scenario/rig"
 	"github.com/sluice/sluice/vfs"
 )
 

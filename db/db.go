@@ -6,11 +6,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sluice/sluice/internal/background"
-	"github.com/sluice/sluice/internal/commit"
+	"github.com/sluice/sluice/db/internal/background"
+	"github.com/sluice/sluice/db/internal/commit"
+	"github.com/sluice/sluice/db/internal/tree"
+	"github.com/sluice/sluice/db/internal/view"
 	"github.com/sluice/sluice/internal/keys"
-	"github.com/sluice/sluice/internal/tree"
-	"github.com/sluice/sluice/internal/view"
 	"github.com/sluice/sluice/ratelimit"
 )
 

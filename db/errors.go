@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/sluice/sluice/internal/background"
-	"github.com/sluice/sluice/internal/commit"
+	"github.com/sluice/sluice/db/internal/background"
+	"github.com/sluice/sluice/db/internal/commit"
+	"github.com/sluice/sluice/db/internal/recovery"
+	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/keys"
-	"github.com/sluice/sluice/internal/recovery"
-	"github.com/sluice/sluice/internal/tree"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/vfs"
 )

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/scenario/rig"
+	"github.com/sluice/sluice/tests/scenario/rig"
 )
 
 // sightings are the ways to learn whether a key has a value.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/internal/keys"
-	"github.com/sluice/sluice/internal/scenario/rig"
 	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/tests/scenario/rig"
 )
 
 var fullDiskSeeds = flag.Uint64("fulldisk.seeds", 6, "how many ways TestDeletingGetsOutOfAnyFullDisk tries")

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/sluice/sluice/internal/background"
+	"github.com/sluice/sluice/db/internal/background"
 	"github.com/sluice/sluice/internal/keys"
 )
 

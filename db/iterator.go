@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice/sluice/db/internal/view"
 	"github.com/sluice/sluice/internal/keys"
-	"github.com/sluice/sluice/internal/view"
 )
 
 // Iterator walks a range in either direction, as the store was when it was made.

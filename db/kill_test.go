@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/scenario/rig"
+	"github.com/sluice/sluice/tests/scenario/rig"
 )
 
 // killHistory is a fixed, endless series of batches. Each records its own number, so

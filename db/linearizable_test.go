@@ -14,7 +14,7 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/scenario/rig"
+	"github.com/sluice/sluice/tests/scenario/rig"
 	"github.com/sluice/sluice/vfs"
 )
 

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/internal/background"
-	"github.com/sluice/sluice/internal/commit"
-	"github.com/sluice/sluice/internal/recovery"
-	"github.com/sluice/sluice/internal/view"
-	"github.com/sluice/sluice/internal/volume"
+	"github.com/sluice/sluice/db/internal/background"
+	"github.com/sluice/sluice/db/internal/commit"
+	"github.com/sluice/sluice/db/internal/recovery"
+	"github.com/sluice/sluice/db/internal/view"
+	"github.com/sluice/sluice/db/internal/volume"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/vfs"
 )

@@ -14,9 +14,9 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/scenario/rig"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/tests/scenario/rig"
 	"github.com/sluice/sluice/vfs"
 )
 

@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/sluice/sluice/cache"
+	"github.com/sluice/sluice/db/internal/commit"
 	"github.com/sluice/sluice/internal/arena"
 	"github.com/sluice/sluice/internal/codec"
-	"github.com/sluice/sluice/internal/commit"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/sstable"
 )

@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/sluice/sluice/db/internal/view"
 	"github.com/sluice/sluice/internal/keys"
-	"github.com/sluice/sluice/internal/view"
 )
 
 // Reader is the reads that a DB, a Snapshot and a Txn have in common. Each call sees one point in time.

@@ -1,6 +1,6 @@
 package db
 
-import "github.com/sluice/sluice/internal/view"
+import "github.com/sluice/sluice/db/internal/view"
 
 // Snapshot is a Reader of the store as it was at one moment, clock included: a key that
 // had not expired then does not expire in it. It does not outlive the process.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/scenario/rig"
+	"github.com/sluice/sluice/tests/scenario/rig"
 	"github.com/sluice/sluice/vfs"
 )
 

@@ -5,8 +5,8 @@ import (
 	"context"
 	"sync"
 
+	"github.com/sluice/sluice/db/internal/view"
 	"github.com/sluice/sluice/internal/keys"
-	"github.com/sluice/sluice/internal/view"
 )
 
 // Txn is a Reader of one snapshot and of its own writes, which nobody else sees until

@@ -4,9 +4,9 @@ import (
 	"context"
 	"sync"
 
+	"github.com/sluice/sluice/db/internal/commit"
+	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/internal/batch"
-	"github.com/sluice/sluice/internal/commit"
-	"github.com/sluice/sluice/internal/memtable"
 )
 
 // Writer is the writes of a DB, and of its NoSync form. The caller may reuse its slices

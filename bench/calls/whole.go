@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/sluice/sluice/internal/records"
+	"github.com/sluice/sluice/cmd/internal/records"
 )
 
 // This file times the calls on a whole store. They come before any write, so

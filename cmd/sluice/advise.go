@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/advise"
+	"github.com/sluice/sluice/cmd/internal/advise"
 	"github.com/sluice/sluice/ratelimit"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice/sluice/internal/advise"
+	"github.com/sluice/sluice/cmd/internal/advise"
 )
 
 const savedStats = `{"uptime_ns": 100000000000, "volumes": [

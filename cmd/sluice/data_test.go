@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sluice/sluice/cmd/internal/records"
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/records"
 )
 
 // succeed runs a command line that must work, and returns its output.

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/sluice/sluice/cmd/internal/records"
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/records"
 )
 
 func newImportCommand() *cobra.Command {

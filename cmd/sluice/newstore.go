@@ -6,16 +6,17 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/manifest"
-	"github.com/sluice/sluice/internal/volume"
 )
 
-func lacksStore(dir string) bool { return isMissing(filepath.Join(dir, manifest.Name)) }
+var numbered = regexp.MustCompile(`^[0-9]{6,18}-[0-9a-f]{16}\.(sst|wal)$`)
+
+func lacksStore(dir string) bool { return isMissing(filepath.Join(dir, "MANIFEST")) }
 
 func isMissing(path string) bool {
 	_, err := os.Lstat(path)
@@ -51,7 +52,7 @@ func useNewStore(cmd *cobra.Command, dir string, opts db.Options, work func(*db.
 // pathsToAdd returns the directories and the unnumbered files that a new store may add for dir.
 func pathsToAdd(dir string) (paths []string) {
 	dir, _ = filepath.Abs(dir) // If this fails, so does Open.
-	for _, name := range []string{manifest.Name, volume.BallastName, "VOLUME", "LOCK"} {
+	for _, name := range []string{"MANIFEST", "RESERVE", "VOLUME", "LOCK"} {
 		if path := filepath.Join(dir, name); isMissing(path) {
 			paths = append(paths, path)
 		}
@@ -68,7 +69,7 @@ func removeNumberedFiles(dirs []string) error {
 	for _, dir := range dirs {
 		entries, err := os.ReadDir(dir)
 		for _, entry := range entries {
-			if _, numbered := volume.ParseName(entry.Name()); numbered && err == nil {
+			if numbered.MatchString(entry.Name()) && err == nil {
 				err = os.Remove(filepath.Join(dir, entry.Name()))
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/probe"
+	"github.com/sluice/sluice/cmd/internal/probe"
 	"github.com/sluice/sluice/vfs"
 )
 

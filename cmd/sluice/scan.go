@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/cmd/internal/records"
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/records"
 )
 
 func newScanCommand() *cobra.Command {

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/sluice/sluice/internal/study"
+	"github.com/sluice/sluice/cmd/internal/study"
 	"github.com/sluice/sluice/vfs"
 	"github.com/sluice/sluice/ycsb"
 )

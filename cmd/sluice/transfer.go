@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/records"
+	"github.com/sluice/sluice/cmd/internal/records"
 )
 
 // transfer is the result of an import or an export.

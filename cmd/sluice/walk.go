@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/sluice/sluice/cmd/internal/records"
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/records"
 )
 
 // walk is Scan with deadlines and a visitor that can fail.

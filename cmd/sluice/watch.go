@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/internal/volume"
 	"github.com/sluice/sluice/ratelimit"
 )
 
@@ -62,7 +61,7 @@ func (f *storeFlags) onFiles(cmd *cobra.Command, label, dir string, call func(db
 func bytesIn(dir string) (n int64) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && entry.Name() != volume.BallastName {
+		if info, err := entry.Info(); err == nil && entry.Name() != "RESERVE" {
 			n += info.Size()
 		}
 	}

@@ -1,0 +1,159 @@
+package tree
+
+import (
+	"bytes"
+	"slices"
+	"sort"
+	"sync/atomic"
+
+	"github.com/sluice/sluice/db/internal/manifest"
+	"github.com/sluice/sluice/db/internal/memtable"
+	"github.com/sluice/sluice/db/internal/volume"
+	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/rangedel"
+	"github.com/sluice/sluice/sstable"
+)
+
+// State is the memtables and tables of one moment.
+type State struct {
+	Mems    []*memtable.Memtable // newest first
+	Deletes rangedel.Stack       // the visible ones of each memtable, then the manifest's
+	*Version
+
+	tree *Tree
+	refs atomic.Int32
+}
+
+// Ref takes one more reference on a state that the caller holds.
+func (s *State) Ref() { s.refs.Add(1) }
+
+// Release drops a reference.
+func (s *State) Release() {
+	if s.refs.Add(-1) > 0 {
+		return
+	}
+	for _, m := range s.Mems {
+		m.Unref()
+	}
+	s.tree.Drop(s.Version)
+	s.tree.Unhold()
+}
+
+// expiring reports whether any value has a deadline.
+func (s *State) expiring() bool {
+	return s.tablesExpire || slices.ContainsFunc(s.Mems, (*memtable.Memtable).Expiring)
+}
+
+// Tables returns the current tables, for long work that should pin no memtable.
+// The caller must Drop them, and must be the store's own work or have a Hold.
+func (t *Tree) Tables() (*Version, error) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if t.state == nil {
+		return nil, ErrClosed
+	}
+	t.state.Version.refs.Add(1)
+	return t.state.Version, nil
+}
+
+// Narrow drops v, and returns those of its tables that overlap span at or below a
+// level, so that a long merge does not keep other merges' inputs on the disk.
+func (t *Tree) Narrow(v *Version, span keys.Span, level int) *Version {
+	defer t.Drop(v)
+	narrow := &Version{Manifest: v.Manifest, ByNum: map[uint64]*Table{}, Bytes: v.Bytes, Entries: v.Entries}
+	narrow.refs.Store(1)
+	for _, run := range v.Runs {
+		if run.Tables = run.Overlapping(span); run.Level <= level && len(run.Tables) > 0 {
+			narrow.Runs = append(narrow.Runs, run)
+			for _, table := range run.Tables {
+				table.refs.Add(1)
+				narrow.ByNum[table.Num] = table
+			}
+		}
+	}
+	return narrow
+}
+
+// Drop releases a version.
+func (t *Tree) Drop(v *Version) {
+	if v.refs.Add(-1) > 0 {
+		return
+	}
+	for _, table := range v.ByNum {
+		if table.refs.Add(-1) == 0 {
+			t.Discard(table)
+		}
+	}
+}
+
+// Version is the tables of one manifest.
+type Version struct {
+	Manifest *manifest.Manifest
+	Runs     []Run // the levels that are not empty, newest first
+	ByNum    map[uint64]*Table
+	Bytes    int64
+	Entries  int64
+
+	tablesExpire bool
+	refs         atomic.Int32
+}
+
+// Run is tables in key order that share no key.
+type Run struct {
+	Tables  []*Table
+	Level   int
+	Bytes   int64
+	Entries int64
+}
+
+// Table is a table that can be read.
+type Table struct {
+	*manifest.Table
+	*sstable.Reader
+	File *volume.TableFile
+
+	refs atomic.Int32
+	live atomic.Bool // the manifest on disk may name it
+}
+
+// newVersion finds m's tables among known.
+func (t *Tree) newVersion(m *manifest.Manifest, known []*Table) *Version {
+	byNum := make(map[uint64]*Table, len(known))
+	for _, table := range known {
+		byNum[table.Num] = table
+	}
+	v := &Version{Manifest: m, ByNum: make(map[uint64]*Table, len(known))}
+	for level := len(m.Levels) - 1; level >= 0; level-- {
+		run := Run{Level: level}
+		for _, mt := range m.Levels[level] {
+			table := byNum[mt.Num]
+			table.refs.Add(1)
+			table.live.Store(true)
+			v.ByNum[mt.Num], v.tablesExpire = table, v.tablesExpire || mt.Expiring()
+			run.Tables, run.Bytes, run.Entries = append(run.Tables, table), run.Bytes+mt.Bytes, run.Entries+mt.Entries
+		}
+		if len(run.Tables) > 0 {
+			v.Runs, v.Bytes, v.Entries = append(v.Runs, run), v.Bytes+run.Bytes, v.Entries+run.Entries
+		}
+	}
+	return v
+}
+
+// Search returns the index of the first table that ends after key.
+func (r *Run) Search(key []byte) int {
+	return sort.Search(len(r.Tables), func(i int) bool { return keys.Before(key, r.Tables[i].Span.End) })
+}
+
+// Holding returns the table whose span holds key, or nil.
+func (r *Run) Holding(key []byte) *Table {
+	if i := r.Search(key); i < len(r.Tables) && bytes.Compare(r.Tables[i].Span.Start, key) <= 0 {
+		return r.Tables[i]
+	}
+	return nil
+}
+
+// Overlapping returns the tables that overlap span.
+func (r *Run) Overlapping(span keys.Span) []*Table {
+	rest := r.Tables[r.Search(span.Start):]
+	return rest[:sort.Search(len(rest), func(i int) bool { return !keys.Before(rest[i].Span.Start, span.End) })]
+}

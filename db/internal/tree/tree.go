@@ -1,0 +1,160 @@
+// Package tree holds what a store consists of right now, and changes it.
+//
+// Readers take a State, which never changes, and a sequence number. A flush or a
+// merge saves a new manifest and then publishes a new State; files and memory of
+// the old one go when its last reader has.
+package tree
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sluice/sluice/cache"
+	"github.com/sluice/sluice/db/internal/manifest"
+	"github.com/sluice/sluice/db/internal/memtable"
+	"github.com/sluice/sluice/db/internal/volume"
+	"github.com/sluice/sluice/internal/alarm"
+	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/rangedel"
+	"github.com/sluice/sluice/sstable"
+)
+
+// ErrClosed means that the store, or a handle on it, has been closed.
+var ErrClosed = volume.ErrClosed
+
+// Tree is safe for concurrent use.
+type Tree struct {
+	Env     *sstable.Env
+	Records *cache.Records
+	Volumes *volume.Set
+
+	mu      sync.RWMutex
+	state   *State // nil once closed
+	visible atomic.Uint64
+
+	closed  atomic.Bool
+	holds   atomic.Int64
+	release func()
+
+	snapshots
+	editor
+	trash
+}
+
+// New returns the tree that m describes. It calls release once it is closed and
+// nothing uses env any more.
+func New(env *sstable.Env, volumes *volume.Set, m *manifest.Manifest, release func()) *Tree {
+	t := &Tree{Env: env, Records: cache.NewRecords(env.Cache), Volumes: volumes, release: release}
+	t.turn, t.emptying, t.discarded = make(chan struct{}, 1), make(chan struct{}, 1), alarm.NewBell()
+	t.manifest.Store(m)
+	t.visible.Store(m.FlushedSeq)
+	var tables []*Table
+	for _, mt := range m.Tables() {
+		file := volumes.TableFile(volumes.ByID(mt.Volume), mt.Num)
+		tables = append(tables, &Table{Table: mt, Reader: sstable.NewReader(env, &mt.Meta, file), File: file})
+	}
+	t.publish(nil, rangedel.Stack{m.Deletes}, t.newVersion(m, tables))
+	return t
+}
+
+// Acquire returns the current state, which the caller must release, and the present
+// moment. Its Now is 0 if nothing expires, since the clock costs a cached Get a fifth of its time.
+func (t *Tree) Acquire() (*State, Moment, error) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if t.state == nil || t.closed.Load() {
+		return nil, Moment{}, ErrClosed
+	}
+	t.state.Ref()
+	if seq := t.visible.Load(); !t.state.expiring() { // a write is in its memtable before it is visible
+		return t.state, Moment{Seq: seq, Deletes: t.state.Deletes}, nil
+	}
+	return t.state, t.present(), nil
+}
+
+// present returns the last visible write, and a time at which it was the last. With a later
+// time, a key that was renewed meanwhile would seem to have expired. It requires t.mu.
+func (t *Tree) present() Moment {
+	for {
+		seq := t.visible.Load()
+		if now := time.Now().UnixNano(); t.visible.Load() == seq {
+			return Moment{seq, t.state.Deletes, now}
+		}
+	}
+}
+
+// Visible returns the last write that readers see.
+func (t *Tree) Visible() keys.Seq { return t.visible.Load() }
+
+// Reveal lets readers see the writes up to seq, none of which deletes a range.
+func (t *Tree) Reveal(seq keys.Seq) { t.visible.Store(seq) }
+
+// RevealDeletes is Reveal for writes that made deletes the ranges deleted in mem.
+func (t *Tree) RevealDeletes(seq keys.Seq, mem *memtable.Memtable, deletes rangedel.Set) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	stack := slices.Clone(t.state.Deletes)
+	stack[slices.Index(t.state.Mems, mem)] = deletes
+	t.publish(t.state.Mems, stack, t.state.Version)
+	t.visible.Store(seq)
+}
+
+// AddMemtable makes mem the newest memtable.
+func (t *Tree) AddMemtable(mem *memtable.Memtable) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.state
+	t.publish(slices.Concat([]*memtable.Memtable{mem}, s.Mems), slices.Concat(rangedel.Stack{{}}, s.Deletes), s.Version)
+}
+
+// publish replaces the state. It requires t.mu.
+func (t *Tree) publish(mems []*memtable.Memtable, deletes rangedel.Stack, v *Version) {
+	s := &State{Mems: mems, Deletes: deletes, Version: v, tree: t}
+	s.refs.Store(1)
+	t.holds.Add(1)
+	v.refs.Add(1)
+	for _, m := range mems {
+		m.Ref()
+	}
+	if s, t.state = t.state, s; s != nil {
+		s.Release()
+	}
+}
+
+// Hold keeps Env usable until Unhold, for a user's call that holds no State.
+func (t *Tree) Hold() error {
+	s, _, err := t.Acquire()
+	if err == nil {
+		t.holds.Add(1)
+		s.Release()
+	}
+	return err
+}
+
+// Unhold ends a Hold.
+func (t *Tree) Unhold() {
+	if t.holds.Add(-1) == 0 {
+		t.release()
+	}
+}
+
+// RefuseReaders makes Acquire fail, as the first step of closing.
+func (t *Tree) RefuseReaders() { t.closed.Store(true) }
+
+// Closed reports whether closing has begun.
+func (t *Tree) Closed() bool { return t.closed.Load() }
+
+// Close drops the state and closes the volumes. The store's own work must have ended.
+func (t *Tree) Close() error {
+	t.RefuseReaders()
+	t.closeTrash()
+	err := t.Volumes.Close()
+	t.mu.Lock()
+	s := t.state
+	t.state = nil
+	t.mu.Unlock()
+	s.Release()
+	return err
+}

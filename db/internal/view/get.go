@@ -1,0 +1,140 @@
+package view
+
+import (
+	"context"
+	"sync"
+
+	"github.com/sluice/sluice/db/internal/tree"
+	"github.com/sluice/sluice/internal/codec"
+	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/sstable"
+)
+
+type scratch struct {
+	table  sstable.Scratch
+	record []byte
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+func (v *View) recycle(s *scratch) {
+	if s.table.Release(); v.Tree.Env.Arena.WorthPooling(cap(s.record) + s.table.Bytes()) {
+		scratches.Put(s)
+	}
+}
+
+// Found is the result of a point read.
+type Found struct {
+	Exists   bool
+	Value    []byte // the caller's own, if it was asked for
+	Deadline int64
+}
+
+// Get looks up one key.
+func (v *View) Get(ctx context.Context, key []byte, withValue bool) (Found, error) {
+	s := scratches.Get().(*scratch)
+	defer v.recycle(s)
+	e, found := v.inMemory(key, s)
+	if !found {
+		var err error
+		if e, found, err = v.inTables(ctx, key, v.state.Runs, s); err != nil {
+			return Found{}, err
+		}
+	}
+	return v.result(&e, found, withValue)
+}
+
+func (v *View) result(e *keys.Entry, found, withValue bool) (f Found, err error) {
+	if !found || !v.live(e) {
+		v.Counters.NotFound.Add(1)
+		return f, nil
+	}
+	v.show(e.Payload)
+	f.Exists, f.Deadline = true, e.Payload.Deadline()
+	if withValue {
+		f.Value, err = v.unpack(nil, e.Payload)
+	}
+	return f, err
+}
+
+// inMemory returns the newest version of key that v can see, if no table need be asked.
+func (v *View) inMemory(key []byte, s *scratch) (keys.Entry, bool) {
+	v.Counters.Gets.Add(1)
+	if v.Txn != nil {
+		if e, ok := v.Txn.get(key); ok {
+			return e, true
+		}
+	}
+	for _, mem := range v.state.Mems {
+		if e, ok := mem.Get(key, v.Seq); ok {
+			v.Counters.MemtableHits.Add(1)
+			return e, true
+		}
+	}
+	if e, ok := v.Tree.Records.Get(key, &s.record); ok && e.Seq <= v.Seq && !v.quickerInTable(&e) {
+		v.Counters.RecordHits.Add(1)
+		return e, true
+	}
+	v.Counters.RecordMisses.Add(1)
+	return keys.Entry{}, false
+}
+
+// quickerInTable reports whether a cached record is better read from its block, which spare memory holds unpacked.
+func (v *View) quickerInTable(e *keys.Entry) bool {
+	if !codec.Large(e.Payload) || !v.Tree.Env.Decoded.Roomy() {
+		return false
+	}
+	c, err := v.locate(noIO, e.Key, v.state.Runs)
+	return err == nil && c.table != nil && c.table.Cached(c.block)
+}
+
+// candidate is a block that may hold a key.
+type candidate struct {
+	table *tree.Table
+	block sstable.Block
+	older []tree.Run // where to look if it does not
+}
+
+// locate returns the newest candidate in runs. Its table is nil if there is none.
+func (v *View) locate(ctx context.Context, key []byte, runs []tree.Run) (candidate, error) {
+	hash := sstable.Hash(key)
+	for i := range runs {
+		table := runs[i].Holding(key)
+		if table == nil || table.Oldest() > v.Seq || v.Deletes.Covering(&keys.Entry{Key: key, Seq: table.Newest()}) != nil {
+			continue
+		}
+		if block, maybe, err := table.Locate(ctx, key, hash); err != nil {
+			return candidate{}, err
+		} else if maybe {
+			return candidate{table, block, runs[i+1:]}, nil
+		}
+	}
+	return candidate{}, nil
+}
+
+func (v *View) inTables(ctx context.Context, key []byte, runs []tree.Run, s *scratch) (keys.Entry, bool, error) {
+	c, err := v.locate(ctx, key, runs)
+	if err != nil {
+		return keys.Entry{}, false, err
+	}
+	return v.inCandidate(ctx, key, c, s)
+}
+
+func (v *View) inCandidate(ctx context.Context, key []byte, c candidate, s *scratch) (keys.Entry, bool, error) {
+	if c.table == nil {
+		return keys.Entry{}, false, nil
+	}
+	e, found, err := c.table.Find(ctx, c.block, key, v.Seq, &s.table)
+	if err != nil {
+		return e, false, err
+	}
+	if !found {
+		return v.inTables(ctx, key, c.older, s)
+	}
+	env := v.Tree.Env
+	repacks := s.table.Unpacked() && env.Codec.Packs(len(e.Payload)) // which would take longer than finding it again
+	if v.live(&e) && len(e.Payload) <= env.Cache.MaxEntryBytes() && !repacks {
+		v.Tree.Records.Fill(&keys.Entry{Key: key, Seq: e.Seq, Payload: env.Codec.ForMemory(e.Payload, &s.record)}, v.Seq)
+	}
+	return e, true, nil
+}

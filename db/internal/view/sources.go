@@ -1,0 +1,138 @@
+package view
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sluice/sluice/db/internal/memtable"
+	"github.com/sluice/sluice/db/internal/tree"
+	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/sstable"
+)
+
+const (
+	// Runs under this part of the tree are kept in memory, newest first, up to this part of the cache.
+	residentTreeShare, residentCacheShare = 8, 3
+	// readAheadShare: a run with less of the entries than this is read too slowly to need it.
+	readAheadShare = 8
+	bufferShare    = 16 // of the memory, for one scan's reads
+	cursorsShare   = 4  // is the most that the cursors of all long scans are charged
+	// skipsPerToll is how many dead entries cost a reader about what a device operation does.
+	skipsPerToll = 512
+)
+
+// sources merges the cursors of a view: the memtables', the runs', then the transaction's.
+type sources struct {
+	keys.Merger
+	state   *tree.State
+	mems    []memtable.Cursor
+	runs    []tree.RunCursor
+	txn     txnCursor
+	all     []keys.Cursor
+	skipped int
+	charged int64 // to the arena
+}
+
+func (s *sources) open(ctx context.Context, v *View, bounds keys.Span, limit int) {
+	s.state = v.state
+	s.mems, s.runs, s.all = s.mems[:0], slices.Grow(s.runs[:0], len(v.state.Runs)), s.all[:0]
+	for _, mem := range v.state.Mems {
+		s.mems = append(s.mems, mem.Cursor(v.Seq))
+	}
+	for i := range s.mems {
+		s.all = append(s.all, &s.mems[i])
+	}
+	s.runs = s.runs[:len(v.state.Runs)]
+	room := v.Tree.Env.Cache.Limit() / residentCacheShare
+	for i := range s.runs {
+		run, plan := &v.state.Runs[i], v.plan(i, bounds, limit)
+		if plan.Resident = run.Bytes*residentTreeShare < v.state.Bytes && run.Bytes <= room; plan.Resident {
+			room -= run.Bytes
+		}
+		s.runs[i].Reset(ctx, run, plan)
+		s.all = append(s.all, &s.runs[i])
+	}
+	if v.Txn != nil {
+		s.txn = txnCursor{writes: v.Txn.frozen()}
+		s.all = append(s.all, &s.txn)
+	}
+	s.Reset(s.all)
+}
+
+// plan expects of each run its share of the entries, and a margin, since a second
+// read costs more than a longer one.
+func (v *View) plan(i int, bounds keys.Span, limit int) sstable.Plan {
+	run, all := &v.state.Runs[i], v.state.Version
+	share := float64(run.Entries) / float64(all.Entries)
+	plan := sstable.Plan{
+		Bounds:    bounds,
+		ReadBytes: v.readBytes(),
+		Extra:     i < len(all.Runs)-1,
+		ReadAhead: share*readAheadShare >= 1,
+	}
+	if limit > 0 {
+		const margin = 1.5
+		plan.Entries = int(float64(min(limit, 1<<30))*min(1, share*margin)) + 1
+	}
+	return plan
+}
+
+// charge counts the buffers of a scan that has turned out long against the memory. Short ones would only churn the cache.
+func (s *sources) charge(v *View) {
+	arena := v.Tree.Env.Arena
+	s.charged = sstable.Plan{ReadBytes: v.readBytes()}.MemoryFor(len(s.runs), max(arena.Limit()/cursorsShare-v.Counters.chargedBytes.Load(), 0))
+	v.Counters.chargedBytes.Add(s.charged)
+	arena.Reserve(s.charged)
+}
+
+func (v *View) readBytes() int {
+	return sstable.ReadBytesFor(len(v.state.Runs), v.Tree.Env.Cache.Limit()/bufferShare)
+}
+
+// seek reads from all runs at once, where it must read.
+func (s *sources) seek(key []byte, dir keys.Direction) *keys.Entry {
+	for i := range s.runs {
+		if s.runs[i].Restart(); i < len(s.runs)-1 {
+			s.runs[i].Prepare(key, dir)
+		}
+	}
+	return s.Seek(key, dir)
+}
+
+// run returns the cursor of the current entry, if that is a run's.
+func (s *sources) run() *tree.RunCursor {
+	if i := s.Source() - len(s.mems); i >= 0 && i < len(s.runs) {
+		return &s.runs[i]
+	}
+	return nil
+}
+
+// skip steps over a dead entry. It charges where the entry lies, so that what
+// readers keep stepping over gets flushed and merged away.
+func (s *sources) skip() *keys.Entry {
+	// The count carries over from scan to scan, so that short ones pay too.
+	if s.skipped++; s.skipped%skipsPerToll == 0 {
+		if run := s.run(); run != nil {
+			run.Table().Toll.Add(1)
+		} else if s.Source() < len(s.mems) {
+			s.state.Mems[s.Source()].Skipped.Add(skipsPerToll)
+		}
+	}
+	return s.Step()
+}
+
+// close returns the memory that s keeps for its next use.
+func (s *sources) close(v *View) (keptBytes int) {
+	if s.charged > 0 {
+		v.Tree.Env.Arena.Reserve(-s.charged)
+		v.Counters.chargedBytes.Add(-s.charged)
+		s.charged = 0
+	}
+	for i := range s.runs {
+		s.runs[i].Close()
+		keptBytes += s.runs[i].Bytes()
+	}
+	clear(s.mems)
+	s.state, s.txn = nil, txnCursor{}
+	return keptBytes
+}

@@ -1,0 +1,85 @@
+// Package view reads one consistent state of a store.
+package view
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/sluice/sluice/db/internal/tree"
+	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+// Counters count a store's reads.
+type Counters struct {
+	chargedBytes atomic.Int64 // by the long scans that are open
+
+	Gets, NotFound, Scans                  atomic.Int64
+	MemtableHits, RecordHits, RecordMisses atomic.Int64
+}
+
+// Total counts keys looked up and scans.
+func (c *Counters) Total() int64 { return c.Gets.Load() + c.Scans.Load() }
+
+// Source is where views come from: a store, a snapshot or a transaction.
+type Source struct {
+	Tree     *tree.Tree
+	Counters *Counters
+	Snapshot *tree.Snapshot // nil for the present
+	Txn      *Txn           // nil outside a transaction
+}
+
+// View is the store at one moment. One goroutine at a time may use it, and must release it.
+type View struct {
+	*Source
+	tree.Moment
+	state *tree.State
+}
+
+// Open returns a view, without any I/O.
+func (s *Source) Open(ctx context.Context) (View, error) {
+	if err := ctx.Err(); err != nil && !s.Tree.Closed() {
+		return View{}, err
+	}
+	if s.Snapshot != nil {
+		state, err := s.Tree.AcquireFor(s.Snapshot)
+		return View{s, s.Snapshot.Moment, state}, err
+	}
+	state, present, err := s.Tree.Acquire()
+	return View{s, present, state}, err
+}
+
+// Release ends the view.
+func (v *View) Release() { v.state.Release() }
+
+// live reports whether e, the newest version that v can see, is a value.
+func (v *View) live(e *keys.Entry) bool {
+	return e.Payload.Kind() != keys.Delete && !v.expired(e.Payload) && v.Deletes.Covering(e) == nil
+}
+
+func (v *View) expired(p keys.Payload) bool {
+	if v.Now == 0 && p.Deadline() != 0 { // only a cached record that has outlived its table's copy
+		return p.Expired(time.Now().UnixNano())
+	}
+	return p.Expired(v.Now)
+}
+
+// show notes that the user is given p.
+func (v *View) show(p keys.Payload) {
+	if v.Txn != nil && p.Deadline() != 0 {
+		v.Txn.readUntil(p.Deadline())
+	}
+}
+
+// unpack appends p's value to dst, and never returns nil.
+func (v *View) unpack(dst []byte, p keys.Payload) ([]byte, error) {
+	if dst == nil {
+		dst = []byte{}
+	}
+	value, err := v.Tree.Env.Codec.Unpack(dst, p)
+	if err != nil {
+		return nil, &wire.Damage{File: v.Tree.Volumes.Home.Dir, Detail: "a value does not decode: " + err.Error()}
+	}
+	return value, nil
+}

@@ -1,0 +1,77 @@
+package layers
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/sluice/sluice/"
+
+// order lists every package, lowest first. One may import only those in earlier rows.
+var order = [][]string{
+	{"internal/alarm", "internal/arena", "internal/keys", "internal/wire", "tests/layers", "tests/simulation/stall"},
+	{"ratelimit", "cache", "internal/codec", "internal/rangedel"},
+	{"vfs", "internal/batch"},
+	{"sstable", "wal"},
+	{"db/internal/manifest", "db/internal/memtable"},
+	{"db/internal/volume"},
+	{"db/internal/tree"},
+	{"compaction", "db/internal/view"},
+	{"db/internal/commit", "db/internal/recovery"},
+	{"db/internal/background", "db/internal/backup"},
+	{"db/internal/inspect"},
+	{"db"},
+	{"metrics", "raftstore", "ycsb/dataset", "cmd/internal/records", "cmd/internal/report", "tests/scenario", "tests/scenario/rig", "tests/simulation"},
+	{"ycsb", "cmd/internal/probe"},
+	{"ycsb/sluicestore"},
+	{"cmd/internal/study"},
+	{"cmd/internal/advise"},
+	{"cmd/sluice", "examples/replicated"},
+}
+
+// engineLibraries is all that a program which imports only db builds.
+var engineLibraries = []string{
+	"github.com/cespare/xxhash", "github.com/dgraph-io/ristretto", "github.com/dgryski/go-farm", "github.com/dustin/go-humanize",
+	"github.com/gofrs/flock", "github.com/klauspost/compress", "github.com/pierrec/lz4", "github.com/tidwall/btree", "golang.org/x/sy",
+}
+
+func row(pkg string) int {
+	return slices.IndexFunc(order, func(row []string) bool { return slices.Contains(row, strings.TrimPrefix(pkg, module)) })
+}
+
+func list(t *testing.T, args ...string) []string {
+	out, err := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.Split(strings.TrimSpace(string(out)), "\n")
+}
+
+func TestImportsPointDown(t *testing.T) {
+	for _, line := range list(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...") {
+		names := strings.Fields(line)
+		pkg := names[0]
+		if row(pkg) < 0 {
+			t.Errorf("%s has no place in the order", pkg)
+		}
+		for _, imported := range names[1:] {
+			if strings.HasPrefix(imported, module) && row(imported) >= row(pkg) {
+				t.Errorf("%s imports %s, which is not below it", pkg, imported)
+			}
+			// alarm's descriptor is a timer.
+			if imported == "os" && row(pkg) <= row("db") && pkg != module+"vfs" && pkg != module+"internal/alarm" {
+				t.Errorf("%s imports os, but in the engine only vfs may touch files", pkg)
+			}
+		}
+	}
+}
+
+func TestEmbeddingBuildsOnlyTheEngine(t *testing.T) {
+	for _, pkg := range list(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", module+"db") {
+		if !strings.HasPrefix(pkg, module) && !slices.ContainsFunc(engineLibraries, func(lib string) bool { return strings.HasPrefix(pkg, lib) }) {
+			t.Errorf("db builds %s", pkg)
+		}
+	}
+}

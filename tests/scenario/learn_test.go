@@ -1,0 +1,93 @@
+package scenario
+
+import (
+	"math/rand/v2"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sluice/sluice/db"
+	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/tests/scenario/rig"
+	"github.com/sluice/sluice/vfs"
+)
+
+// onVolume runs test on virtual time, with a new store on an emulated volume.
+func onVolume(t *testing.T, p vfs.Profile, opts db.Options, test func(*rig.Store, *vfs.Emulated)) {
+	synctest.Test(t, func(t *testing.T) {
+		volume := vfs.Emulate(vfs.NewMem(), p)
+		opts.FS = volume
+		test(rig.Create(t, nil, "/store", opts), volume)
+	})
+}
+
+func TestBudgetFollowsTheVolume(t *testing.T) {
+	const readers, dataBytes = 20, 16 * rig.MiB
+	for name, c := range map[string]struct {
+		limit      ratelimit.Budget
+		window     time.Duration
+		valueBytes int
+		stated     bool
+	}{
+		"IOPS":                  {ratelimit.Budget{IOPS: 1000}, 100 * time.Millisecond, rig.KiB, false},
+		"IOPS with long window": {ratelimit.Budget{IOPS: 1000}, time.Second, rig.KiB, false},
+		"stated IOPS":           {ratelimit.Budget{IOPS: 1000}, 100 * time.Millisecond, rig.KiB, true},
+		"bandwidth":             {ratelimit.Budget{BytesPerSec: 48e6}, 100 * time.Millisecond, 48 * rig.KiB, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			full := vfs.Profile{IOPS: c.limit.IOPS, BytesPerSec: c.limit.BytesPerSec, Window: c.window, ReadLatency: 400 * time.Microsecond}
+			half := full
+			half.IOPS, half.BytesPerSec = full.IOPS/2, full.BytesPerSec/2
+			opts := db.Options{MemoryBytes: 2 * rig.MiB}
+			if c.stated {
+				opts.Budget = c.limit
+			}
+			onVolume(t, vfs.Profile{}, opts, func(s *rig.Store, volume *vfs.Emulated) {
+				keys := dataBytes / c.valueBytes
+				s.Fill(0, keys, c.valueBytes)
+				s.CompactAll()
+				volume.SetProfile(full)
+				defer rig.Repeat(readers, func(worker, round int) {
+					_, err := s.Get(s.Ctx, rig.Key(int(rand.NewPCG(uint64(worker), uint64(round)).Uint64()%uint64(keys))))
+					s.Is(err, nil)
+				})()
+				expectFollowed(s, volume, "the first limit", full)
+				expectFollowed(s, volume, "a halving", half)
+				expectFollowed(s, volume, "a doubling", full)
+			})
+		})
+	}
+}
+
+// expectFollowed gives the volume profile p, which limits one resource, and the store half a minute to adapt.
+func expectFollowed(s *rig.Store, volume *vfs.Emulated, change string, p vfs.Profile) {
+	const (
+		allowed       = 30 * time.Second
+		judged        = 16 * time.Second // long enough to include one of the limiter's probes
+		leastUsed     = 0.85
+		mostThrottled = 0.003
+	)
+	share := func(ops, bytes int64) float64 {
+		if p.IOPS > 0 {
+			return float64(ops) / float64(p.IOPS)
+		}
+		return float64(bytes) / float64(p.BytesPerSec)
+	}
+	volume.SetProfile(p)
+	took := rig.Time(func() {
+		for start := time.Now(); time.Since(start) < allowed; time.Sleep(100 * time.Millisecond) {
+			pace := s.Stats().Volumes[0].IO.Effective
+			if paced := share(pace.IOPS, pace.BytesPerSec); paced > leastUsed && paced < 1 {
+				return
+			}
+		}
+		s.T.Fatalf("%s was not followed in %v: the pace is %v", change, allowed, s.Stats().Volumes[0].IO.Effective)
+	})
+	time.Sleep(2 * p.Window) // for the requests that the volume still holds
+	before := volume.Stats()
+	time.Sleep(judged)
+	d := volume.Stats().Sub(before)
+	used, throttled := share(d.BilledOps, d.ReadBytes+d.WriteBytes)/judged.Seconds(), float64(d.Throttled)/float64(d.Reads+d.Writes)
+	s.T.Logf("%s took %v; then %.1f%% was used and %.2f%% throttled", change, took, 100*used, 100*throttled)
+	s.Expect(used > leastUsed && throttled < mostThrottled, "%s was followed badly", change)
+}
