@@ -35,6 +35,9 @@ type Options struct {
 	MemoryBytes int64
 	// Pool replaces Budget, MemoryBytes and Limiter with ones that many stores share.
 	Pool *Pool
+	// NoPageCache keeps the store out of the machine's spare memory, so that MemoryBytes
+	// is its only cache in RAM.
+	NoPageCache bool
 
 	// Compression applies to new data, and may change from one Open to the next.
 	Compression Compression
