@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 func (s *specimen) backup() db.BackupInfo {
@@ -25,7 +26,7 @@ func (s *specimen) backup() db.BackupInfo {
 }
 
 // restoresBothWays backs d up to a directory and to a stream, and restores each.
-func (s *specimen) restoresBothWays(d *db.DB, disk *vfs.Mem) {
+func (s *specimen) restoresBothWays(d *db.DB, disk *memfs.FS) {
 	var stream bytes.Buffer
 	streamed, err := d.BackupTo(s.ctx, &stream)
 	s.ok(err)
@@ -71,11 +72,11 @@ func TestBackupRoundTrip(t *testing.T) {
 func TestBackupCopiesOnlyWhatIsNew(t *testing.T) {
 	withSpecimen(t, db.Options{}, func(s *specimen) {
 		var written atomic.Int64
-		s.disk.SetHook(func(_ context.Context, op vfs.Op) vfs.Fault {
-			if op.Kind == vfs.OpWrite && strings.HasPrefix(op.Path, "/backup") {
+		s.disk.SetHook(func(_ context.Context, op memfs.Op) memfs.Fault {
+			if op.Kind == memfs.OpWrite && strings.HasPrefix(op.Path, "/backup") {
 				written.Add(int64(op.Bytes))
 			}
-			return vfs.Fault{}
+			return memfs.Fault{}
 		})
 		s.put(0, 4000, 500)
 		s.compact()
@@ -168,7 +169,7 @@ func TestBackupInterrupted(t *testing.T) {
 				s.put(10, 20, 50)
 				s.compact()
 				s.delete(3)
-				backup := func(ctx context.Context, disk *vfs.Mem, arm func()) error {
+				backup := func(ctx context.Context, disk *memfs.FS, arm func()) error {
 					d, err := s.readOnly(disk, "/store")
 					s.ok(err)
 					defer func() { _ = d.Close() }()
@@ -176,7 +177,7 @@ func TestBackupInterrupted(t *testing.T) {
 					_, err = d.Backup(ctx, "/backup")
 					return err
 				}
-				s.atEachIO(s.crashed(), backup, func(disk *vfs.Mem, failure error) {
+				s.atEachIO(s.crashed(), backup, func(disk *memfs.FS, failure error) {
 					switch err := db.Restore(s.ctx, "/backup", "/a", s.on(disk)); {
 					case failure == nil:
 						s.holds(disk, "/a", s.want)
@@ -212,10 +213,10 @@ func TestRestoreAndRepairInterrupted(t *testing.T) {
 				s.backup()
 				s.put(10, 20, 50)
 				s.backup()
-				s.atEachIO(s.crashed(), func(ctx context.Context, disk *vfs.Mem, arm func()) error {
+				s.atEachIO(s.crashed(), func(ctx context.Context, disk *memfs.FS, arm func()) error {
 					arm()
 					return from.build(ctx, from.dir, "/new", s.on(disk))
-				}, func(disk *vfs.Mem, failure error) {
+				}, func(disk *memfs.FS, failure error) {
 					if _, err := s.read(disk, "/new"); failure != nil && err != nil {
 						s.ok(from.build(s.ctx, from.dir, "/new", s.on(disk)))
 					}
@@ -232,11 +233,11 @@ func TestRestoreReturnsFromAHungVolume(t *testing.T) {
 		s.backup()
 		disk, hang := s.crashed(), make(chan struct{})
 		var hung atomic.Bool
-		disk.SetHook(func(_ context.Context, op vfs.Op) vfs.Fault {
-			if hung.CompareAndSwap(false, op.Kind == vfs.OpWrite); hung.Load() {
-				return vfs.Fault{Hang: hang}
+		disk.SetHook(func(_ context.Context, op memfs.Op) memfs.Fault {
+			if hung.CompareAndSwap(false, op.Kind == memfs.OpWrite); hung.Load() {
+				return memfs.Fault{Hang: hang}
 			}
-			return vfs.Fault{}
+			return memfs.Fault{}
 		})
 		ctx, cancel := context.WithTimeout(s.ctx, time.Second)
 		defer cancel()

@@ -15,12 +15,13 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 var flipStride = flag.Int64("flip.stride", 53, "TestAnyFlippedByte flips one byte in this many, and fewer in runs of zeros")
 
 // lastLogWrite returns where the last frame begins, in a log that has not been reused.
-func (s *specimen) lastLogWrite(disk *vfs.Mem) (path string, offset int64) {
+func (s *specimen) lastLogWrite(disk *memfs.FS) (path string, offset int64) {
 	for _, log := range slices.Sorted(maps.Keys(s.files(disk, "/store", ".wal"))) {
 		data, err := vfs.ReadFile(s.ctx, disk, log)
 		s.ok(err)
@@ -32,14 +33,14 @@ func (s *specimen) lastLogWrite(disk *vfs.Mem) (path string, offset int64) {
 }
 
 // repair repairs a copy of disk, and requires every wrong key to lie in a Problem that is Lost.
-func (s *specimen) repair(disk *vfs.Mem) (got map[string]string, _ db.RepairReport) {
+func (s *specimen) repair(disk *memfs.FS) (got map[string]string, _ db.RepairReport) {
 	s.Helper()
 	disk = disk.Clone()
-	disk.SetHook(func(_ context.Context, op vfs.Op) vfs.Fault {
+	disk.SetHook(func(_ context.Context, op memfs.Op) memfs.Fault {
 		if op.Kind.Mutates() && !strings.HasPrefix(op.Path, "/new") {
 			s.Errorf("Repair touched the original: %v", op)
 		}
-		return vfs.Fault{}
+		return memfs.Fault{}
 	})
 	report, err := db.Repair(s.ctx, "/store", "/new", s.on(disk))
 	s.ok(err)
@@ -55,7 +56,7 @@ func (s *specimen) repair(disk *vfs.Mem) (got map[string]string, _ db.RepairRepo
 	return got, report
 }
 
-func (s *specimen) repairsWholly(disk *vfs.Mem) db.RepairReport {
+func (s *specimen) repairsWholly(disk *memfs.FS) db.RepairReport {
 	s.Helper()
 	got, report := s.repair(disk)
 	if !maps.Equal(got, s.want) {
@@ -106,7 +107,7 @@ func TestAnyFlippedByte(t *testing.T) {
 	}
 }
 
-func (s *specimen) noticesFlip(disk *vfs.Mem, path string, offset int64, got map[string]string, readErr error) {
+func (s *specimen) noticesFlip(disk *memfs.FS, path string, offset int64, got map[string]string, readErr error) {
 	if readErr == nil && !maps.Equal(got, s.want) || readErr != nil && !errors.Is(readErr, db.ErrCorrupt) {
 		s.Fatalf("%s at %d: wrong data, or error %v", path, offset, readErr)
 	}
@@ -139,11 +140,11 @@ func TestCheckNamesEachDamagedBlock(t *testing.T) {
 
 		offsets := []int64{size / 4, size / 2}
 		s.ok(s.disk.FlipBit(path, offsets[0], 0))
-		s.disk.SetHook(func(_ context.Context, op vfs.Op) vfs.Fault {
-			if op.Kind == vfs.OpRead && op.Path == path && op.Offset <= offsets[1] && offsets[1] < op.Offset+int64(op.Bytes) {
-				return vfs.Fault{Err: syscall.EIO}
+		s.disk.SetHook(func(_ context.Context, op memfs.Op) memfs.Fault {
+			if op.Kind == memfs.OpRead && op.Path == path && op.Offset <= offsets[1] && offsets[1] < op.Offset+int64(op.Bytes) {
+				return memfs.Fault{Err: syscall.EIO}
 			}
-			return vfs.Fault{}
+			return memfs.Fault{}
 		})
 		report, err := db.Check(s.ctx, "/store", s.on(s.disk))
 		if s.refused(err, db.ErrCorrupt); len(report.Problems) != 2 || report.Entries < 850 {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 var newGolden = flag.String("golden.write", "", "write a golden store of the current format to this new directory")
@@ -96,7 +97,7 @@ func checkGolden(m *model, dir string, volumes ...db.Volume) {
 // of each compression, of several sections and with several versions of a key, a code book, an
 // ingested table, fences, and a log of several frames.
 func writeGolden(t *testing.T) {
-	m, disk := &model{t: t, ctx: t.Context()}, vfs.NewMem()
+	m, disk := &model{t: t, ctx: t.Context()}, memfs.New()
 	steps, ingested, _ := goldenSteps()
 	open := func(opts db.Options) *db.DB {
 		opts.FS, opts.DataVolumes = disk, []db.Volume{{Dir: "/data"}}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/tests/scenario/rig"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 func TestUnsortedIngestOfMoreRunsThanTheTreeTakes(t *testing.T) {
@@ -45,7 +45,7 @@ func TestSnapshotTakenWhileARangeDeleteIsSaved(t *testing.T) {
 				s.CompactAll()
 				s.Settle()
 				var snapshot *db.Snapshot
-				s.Hook(func(op vfs.Op) (f vfs.Fault) {
+				s.Hook(func(op memfs.Op) (f memfs.Fault) {
 					if snapshot == nil && strings.Contains(op.Path, "MANIFEST") {
 						snapshot, _ = s.Snapshot()
 					}

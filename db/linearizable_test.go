@@ -15,7 +15,7 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/tests/scenario/rig"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 // registers holds, for each key, the number of the write that set it, or 0.
@@ -99,8 +99,8 @@ func TestLinearizable(t *testing.T) {
 		var history []porcupine.Operation
 		rig.Run(t, db.Options{MemoryBytes: 4 * rig.MiB}, func(s *rig.Store) {
 			delays := rand.New(rand.NewPCG(seed, 0))
-			s.Hook(func(op vfs.Op) (f vfs.Fault) {
-				if op.Kind == vfs.OpRead || op.Kind == vfs.OpWrite {
+			s.Hook(func(op memfs.Op) (f memfs.Fault) {
+				if op.Kind == memfs.OpRead || op.Kind == memfs.OpWrite {
 					f.Delay = time.Duration(delays.IntN(4)) * time.Millisecond
 				}
 				return f

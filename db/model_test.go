@@ -16,7 +16,7 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 var modelSeeds = flag.Uint64("model.seeds", 12, "how many random histories TestAgainstMap runs")
@@ -29,7 +29,7 @@ func TestAgainstMap(t *testing.T) {
 	for seed := range *modelSeeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				m := &model{t: t, ctx: t.Context(), rand: rand.New(rand.NewPCG(seed, 0)), fs: vfs.NewMem(), want: contents{}}
+				m := &model{t: t, ctx: t.Context(), rand: rand.New(rand.NewPCG(seed, 0)), fs: memfs.New(), want: contents{}}
 				m.keySpace = 30 << m.rand.IntN(8)
 				m.open()
 				defer func() { m.must(m.db.Close()) }()
@@ -95,7 +95,7 @@ type model struct {
 	t         *testing.T
 	ctx       context.Context
 	rand      *rand.Rand
-	fs        *vfs.Mem
+	fs        *memfs.FS
 	keySpace  int
 	copies    int
 	db        *db.DB

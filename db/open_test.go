@@ -18,6 +18,7 @@ import (
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/tests/scenario/rig"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 func TestCreateBesideForeignFiles(t *testing.T) {
@@ -47,7 +48,7 @@ func TestCreateBesideForeignFiles(t *testing.T) {
 
 func TestCreateKeepsForeignFilesWithItsOwnNames(t *testing.T) {
 	for _, name := range []string{"000001.sst", "000001.wal", "MANIFEST", "VOLUME", "RESERVE"} {
-		disk, ctx := vfs.NewMem(), t.Context()
+		disk, ctx := memfs.New(), t.Context()
 		if err := errors.Join(disk.MkdirAll(ctx, "/mount"), vfs.WriteFile(ctx, disk, "/mount/"+name, []byte("mine"))); err != nil {
 			t.Fatal(err)
 		}
@@ -105,7 +106,7 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		"DataVolumes":  {DataVolumes: []db.Volume{{}}},
 		"two volumes":  {LogVolume: db.Volume{Dir: "/store/"}},
 	} {
-		disk := vfs.NewMem()
+		disk := memfs.New()
 		opts.Create, opts.FS = true, disk
 		if _, err := db.Open(t.Context(), "/store", opts); err == nil || !strings.Contains(err.Error(), word) || disk.Stats().Ops > 0 {
 			t.Errorf("Open = %v after %d operations, want an error about %s before any", err, disk.Stats().Ops, word)

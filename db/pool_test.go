@@ -9,7 +9,7 @@ import (
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/tests/scenario/rig"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 func TestPoolSharesItsBudgetEvenly(t *testing.T) {
@@ -63,16 +63,16 @@ func TestFailedStoresDoNotHoldUpANeighbour(t *testing.T) {
 	rig.Run(t, db.Options{Pool: db.NewPool(ratelimit.Unlimited, 4*rig.MiB)}, func(healthy *rig.Store) {
 		for range 8 {
 			s := rig.New(healthy.T, healthy.Opts)
-			s.Hook(func(op vfs.Op) (f vfs.Fault) {
-				if op.Kind == vfs.OpWrite && strings.HasSuffix(op.Path, ".sst") {
-					f.Err, f.Delay = vfs.ErrInjected, time.Second
+			s.Hook(func(op memfs.Op) (f memfs.Fault) {
+				if op.Kind == memfs.OpWrite && strings.HasSuffix(op.Path, ".sst") {
+					f.Err, f.Delay = memfs.ErrInjected, time.Second
 				}
 				return f
 			})
 			ctx, cancel := context.WithTimeout(s.Ctx, time.Minute)
 			for n := 0; s.NoSync().Put(ctx, rig.Key(n), s.NewValue(4000)) == nil; n++ {
 			}
-			s.Is(s.Err(), vfs.ErrInjected)
+			s.Is(s.Err(), memfs.ErrInjected)
 			healthy.Must(healthy.Apply(ctx, healthy.Batch(0, 10, 4000)))
 			cancel()
 		}

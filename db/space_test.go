@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/tests/scenario/rig"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 func TestKeysWithALongPrefixCanFillTheDisk(t *testing.T) {
@@ -59,7 +60,7 @@ func TestIngestThatOnlyDeletesFitsOnAFullDisk(t *testing.T) {
 
 func TestTablesAvoidAVolumeThatIsTooFullForThem(t *testing.T) {
 	for _, size := range []int{4000, 8 * rig.MiB} {
-		roomy := db.Volume{Dir: "/data", FS: vfs.NewMem(), Budget: ratelimit.Unlimited}
+		roomy := db.Volume{Dir: "/data", FS: memfs.New(), Budget: ratelimit.Unlimited}
 		rig.Run(t, db.Options{MemoryBytes: 32 * rig.MiB, Budget: ratelimit.Unlimited, DataVolumes: []db.Volume{roomy}}, func(s *rig.Store) {
 			s.Disk.SetCapacity(12 * rig.MiB)
 			for n := range 64 * rig.MiB / size {
@@ -109,8 +110,8 @@ func TestMergeIsTriedAgainAfterAShortageHasPassed(t *testing.T) {
 		}
 		s.CompactAll()
 		refusals := 3
-		s.Hook(func(op vfs.Op) (f vfs.Fault) {
-			if op.Kind == vfs.OpCreate && strings.HasSuffix(op.Path, ".sst") && refusals > 0 {
+		s.Hook(func(op memfs.Op) (f memfs.Fault) {
+			if op.Kind == memfs.OpCreate && strings.HasSuffix(op.Path, ".sst") && refusals > 0 {
 				f.Err, refusals = vfs.ErrNoSpace, refusals-1
 			}
 			return f

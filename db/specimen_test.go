@@ -14,7 +14,7 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 // specimen is a store in /store on a simulated disk, and what it should hold.
@@ -22,7 +22,7 @@ type specimen struct {
 	*testing.T
 	ctx  context.Context
 	rand *rand.Rand
-	disk *vfs.Mem
+	disk *memfs.FS
 	opts db.Options
 	db   *db.DB
 	want map[string]string
@@ -32,7 +32,7 @@ type specimen struct {
 func withSpecimen(t *testing.T, opts db.Options, test func(*specimen)) {
 	synctest.Test(t, func(t *testing.T) {
 		opts.Budget, opts.MemoryBytes, opts.Logger = ratelimit.Unlimited, 4<<20, slog.New(slog.DiscardHandler)
-		s := &specimen{T: t, ctx: t.Context(), rand: rand.New(rand.NewPCG(1, 2)), disk: vfs.NewMem(), opts: opts, want: map[string]string{}}
+		s := &specimen{T: t, ctx: t.Context(), rand: rand.New(rand.NewPCG(1, 2)), disk: memfs.New(), opts: opts, want: map[string]string{}}
 		opts.Create, opts.FS = true, s.disk
 		var err error
 		s.db, err = db.Open(s.ctx, "/store", opts)
@@ -56,13 +56,13 @@ func (s *specimen) refused(err, want error) {
 	}
 }
 
-func (s *specimen) on(disk *vfs.Mem) db.Options {
+func (s *specimen) on(disk *memfs.FS) db.Options {
 	opts := s.opts
 	opts.FS = disk
 	return opts
 }
 
-func (s *specimen) readOnly(disk *vfs.Mem, dir string) (*db.DB, error) {
+func (s *specimen) readOnly(disk *memfs.FS, dir string) (*db.DB, error) {
 	opts := s.on(disk)
 	if opts.ReadOnly = true; dir != "/store" {
 		opts.DataVolumes, opts.LogVolume = nil, db.Volume{}
@@ -105,13 +105,13 @@ func (s *specimen) compact() {
 }
 
 // crashed returns the disk as a kill of the process would leave it now.
-func (s *specimen) crashed() *vfs.Mem {
+func (s *specimen) crashed() *memfs.FS {
 	synctest.Wait()
 	return s.disk.Clone()
 }
 
 // read scans the store in dir, and makes sure that Get agrees.
-func (s *specimen) read(disk *vfs.Mem, dir string) (map[string]string, error) {
+func (s *specimen) read(disk *memfs.FS, dir string) (map[string]string, error) {
 	d, err := s.readOnly(disk, dir)
 	if err != nil {
 		return nil, err
@@ -129,7 +129,7 @@ func (s *specimen) read(disk *vfs.Mem, dir string) (map[string]string, error) {
 }
 
 // holds requires the store in dir to be sound, and to hold exactly one of wants.
-func (s *specimen) holds(disk *vfs.Mem, dir string, wants ...map[string]string) {
+func (s *specimen) holds(disk *memfs.FS, dir string, wants ...map[string]string) {
 	s.Helper()
 	got, err := s.read(disk, dir)
 	s.ok(err)
@@ -147,7 +147,7 @@ func (s *specimen) holds(disk *vfs.Mem, dir string, wants ...map[string]string) 
 }
 
 // files returns the size of each file in dir whose name holds part, by path.
-func (s *specimen) files(disk *vfs.Mem, dir, part string) map[string]int64 {
+func (s *specimen) files(disk *memfs.FS, dir, part string) map[string]int64 {
 	entries, _ := disk.List(s.ctx, dir) // a missing directory has none
 	sizes := map[string]int64{}
 	for _, e := range entries {
@@ -160,17 +160,17 @@ func (s *specimen) files(disk *vfs.Mem, dir, part string) map[string]int64 {
 
 // atEachIO runs call on copies of disk, and fails, cancels or cuts the power at each of its
 // operations in turn. Then it runs after on what is left. call arms the fault when it is ready.
-func (s *specimen) atEachIO(disk *vfs.Mem, call func(ctx context.Context, disk *vfs.Mem, arm func()) error, after func(*vfs.Mem, error)) {
-	faults := []vfs.Fault{{Err: vfs.ErrInjected}, {Err: vfs.ErrInjected, After: true}, {CutPower: true}, {}}
+func (s *specimen) atEachIO(disk *memfs.FS, call func(ctx context.Context, disk *memfs.FS, arm func()) error, after func(*memfs.FS, error)) {
+	faults := []memfs.Fault{{Err: memfs.ErrInjected}, {Err: memfs.ErrInjected, After: true}, {CutPower: true}, {}}
 	for n := int64(0); ; n++ {
 		for _, fault := range faults {
 			disk, index := disk.Clone(), int64(0)
 			ctx, cancel := context.WithCancel(s.ctx)
 			err := call(ctx, disk, func() {
 				index = disk.Stats().Ops + n
-				disk.SetHook(func(_ context.Context, op vfs.Op) vfs.Fault {
+				disk.SetHook(func(_ context.Context, op memfs.Op) memfs.Fault {
 					if op.Index != index {
-						return vfs.Fault{}
+						return memfs.Fault{}
 					}
 					if fault.Err == nil && !fault.CutPower {
 						cancel()

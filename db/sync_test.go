@@ -6,7 +6,7 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/tests/scenario/rig"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 // Such a flush is divided among the processors, and here one part fails the first time.
@@ -16,9 +16,9 @@ func TestSyncOfABulkLoad(t *testing.T) {
 			s.Must(s.Write(s.NoSync(), s.Batch(n%700*8, n%700*8+8, rig.KiB)))
 		}
 		failed := false
-		s.Hook(func(op vfs.Op) (f vfs.Fault) {
-			if op.Kind == vfs.OpSync && strings.HasSuffix(op.Path, ".sst") && !failed {
-				failed, f.Err = true, vfs.ErrInjected
+		s.Hook(func(op memfs.Op) (f memfs.Fault) {
+			if op.Kind == memfs.OpSync && strings.HasSuffix(op.Path, ".sst") && !failed {
+				failed, f.Err = true, memfs.ErrInjected
 			}
 			return f
 		})

@@ -16,7 +16,7 @@ import (
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/metrics"
 	"github.com/sluice/sluice/ratelimit"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 var metricName = regexp.MustCompile(`sluice_\w+`)
@@ -31,7 +31,7 @@ func must(t *testing.T, err error) {
 func openStore(t *testing.T) *db.DB {
 	t.Helper()
 	budget := ratelimit.Budget{BytesPerSec: 1 << 30, IOPS: 100_000}
-	d, err := db.Open(t.Context(), "/store", db.Options{Create: true, FS: vfs.NewMem(), Budget: budget})
+	d, err := db.Open(t.Context(), "/store", db.Options{Create: true, FS: memfs.New(), Budget: budget})
 	must(t, err)
 	t.Cleanup(func() { must(t, d.Close()) })
 	return d

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 // newerValue is too short for today's layouts, which a later version need not keep.
@@ -54,7 +55,7 @@ func startError(t *testing.T, s *Storage) error {
 }
 
 func TestNewerEntryIsRefused(t *testing.T) {
-	disk := vfs.NewMem()
+	disk := memfs.New()
 	s := open(t, disk)
 	must(t, s.Log.StoreLog(&raft.Log{Index: 6}))
 	must(t, s.LogDB.Put(t.Context(), entryKey(7), newerValue))
@@ -63,7 +64,7 @@ func TestNewerEntryIsRefused(t *testing.T) {
 }
 
 func TestNewerStableValueIsRefused(t *testing.T) {
-	disk, key := vfs.NewMem(), []byte("CurrentTerm")
+	disk, key := memfs.New(), []byte("CurrentTerm")
 	s := open(t, disk)
 	must(t, s.LogDB.Put(t.Context(), stableKey(key), newerValue))
 	must(t, s.Log.SetUint64([]byte("LastVoteTerm"), 1))
@@ -75,13 +76,13 @@ func TestNewerStableValueIsRefused(t *testing.T) {
 }
 
 func TestNewerAppliedIndexIsRefused(t *testing.T) {
-	s := open(t, vfs.NewMem())
+	s := open(t, memfs.New())
 	must(t, s.State.Put(t.Context(), []byte(AppliedKey), newerValue))
 	wantNewer(t, startError(t, s), "raftstore.applied")
 }
 
 func TestNewerSnapshotFileIsRefused(t *testing.T) {
-	disk := vfs.NewMem()
+	disk := memfs.New()
 	s := open(t, disk)
 	path := s.Snapshots.(*snapshotStore).path("later", finishedSuffix)
 	must(t, vfs.WriteFile(t.Context(), disk, path, append([]byte("an unknown layout"), newerStamp(fileFormat)...)))
@@ -91,7 +92,7 @@ func TestNewerSnapshotFileIsRefused(t *testing.T) {
 }
 
 func TestNewerStateSnapshotIsRefused(t *testing.T) {
-	s := open(t, vfs.NewMem())
+	s := open(t, memfs.New())
 	storeSnapshot(t, s, 5, persist(t, s.State)) // raft must not fall back on this one
 	storeSnapshot(t, s, 9, newerState())
 	must(t, s.State.Put(t.Context(), []byte("kept"), nil))
@@ -105,7 +106,7 @@ func TestNewerStateSnapshotIsRefused(t *testing.T) {
 }
 
 func TestNewerStateSnapshotHaltsARunningMachine(t *testing.T) {
-	s := open(t, vfs.NewMem())
+	s := open(t, memfs.New())
 	m := &machine{state: s.State, running: s.running, halt: s.halt}
 	wantNewer(t, m.Restore(io.NopCloser(bytes.NewReader(newerState()))), "state snapshot")
 	wantNewer(t, s.Err(), "state snapshot")

@@ -20,6 +20,7 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files; never do so for a format that has been released")
@@ -66,7 +67,7 @@ func TestGoldenLog(t *testing.T) {
 		{Index: 255, Term: 1, Type: raft.LogNoop},
 		{Index: 256, Term: 2, Type: raft.LogConfiguration, Data: []byte("data"), Extensions: []byte("ext"), AppendedAt: time.Unix(1700000000, 123456789).UTC()},
 	}
-	s, loaded := open(t, vfs.NewMem()), open(t, vfs.NewMem())
+	s, loaded := open(t, memfs.New()), open(t, memfs.New())
 	must(t, s.Log.StoreLogs(entries))
 	must(t, s.Log.SetUint64([]byte("CurrentTerm"), 258))
 	must(t, s.Log.Set([]byte("LastVoteCand"), []byte("n2")))
@@ -90,7 +91,7 @@ func TestGoldenLog(t *testing.T) {
 }
 
 func TestGoldenAppliedIndex(t *testing.T) {
-	s, loaded := open(t, vfs.NewMem()), open(t, vfs.NewMem())
+	s, loaded := open(t, memfs.New()), open(t, memfs.New())
 	m := &machine{state: s.State, apply: appendCommand, running: s.running, halt: s.halt}
 	m.Apply(&raft.Log{Index: 258, Data: []byte("a")})
 	goldenRecords(t, "applied-v1.txt", s.State, loaded.State)
@@ -109,7 +110,7 @@ func testGoldenStateSnapshot(t *testing.T) {
 	stored := golden(t, "state-v1.bin", written)
 	wantSameBytes(t, decompressed(t, written), decompressed(t, stored))
 
-	state := open(t, vfs.NewMem()).State
+	state := open(t, memfs.New()).State
 	must(t, Restore(t.Context(), state, bytes.NewReader(stored)))
 	if got := contents(t, state); !slices.Equal(got, want) {
 		t.Errorf("restored %q, want %q", got, want)
@@ -133,14 +134,14 @@ func TestGoldenSnapshotFile(t *testing.T) { synctest.Test(t, testGoldenSnapshotF
 func testGoldenSnapshotFile(t *testing.T) {
 	const id = "00000000000000000002-00000000000000000009-00946684800000000000"
 	const path, snapshot = "/node/snapshots/" + id + ".snap", "any snapshot"
-	disk := vfs.NewMem()
+	disk := memfs.New()
 	storeSnapshot(t, open(t, disk), 9, []byte(snapshot))
 	written, err := vfs.ReadFile(t.Context(), disk, path)
 	must(t, err)
 	stored := golden(t, "file-v1.bin", written)
 	wantSameBytes(t, written, stored)
 
-	disk = vfs.NewMem()
+	disk = memfs.New()
 	loaded := open(t, disk)
 	must(t, vfs.WriteFile(t.Context(), disk, path, stored))
 	want := []*raft.SnapshotMeta{{

@@ -18,6 +18,7 @@ import (
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 func must(t testing.TB, err error) {
@@ -41,7 +42,7 @@ func TestLogAgainstMap(t *testing.T) { synctest.Test(t, testLogAgainstMap) }
 
 func testLogAgainstMap(t *testing.T) {
 	const indexes = 300 // past one byte, so that key order matters
-	random, disk := rand.New(rand.NewPCG(1, 2)), vfs.NewMem()
+	random, disk := rand.New(rand.NewPCG(1, 2)), memfs.New()
 	s, want := open(t, disk), map[uint64]raft.Log{}
 	must(t, s.Log.SetUint64([]byte("CurrentTerm"), 7)) // must never be taken for an entry
 	for step := range uint64(200) {
@@ -94,7 +95,7 @@ func testLogAgainstMap(t *testing.T) {
 }
 
 func TestAppendIsOneWrite(t *testing.T) {
-	s := open(t, vfs.NewMem())
+	s := open(t, memfs.New())
 	must(t, s.Log.StoreLogs([]*raft.Log{{Index: 1}, {Index: 2}, {Index: 3}}))
 	if n := s.LogDB.Stats().Writes.LogWrites; n != 1 {
 		t.Errorf("three entries took %d log writes", n)
@@ -104,7 +105,7 @@ func TestAppendIsOneWrite(t *testing.T) {
 func TestStableValuesSurvivePowerCut(t *testing.T) { synctest.Test(t, testStableValuesSurvivePowerCut) }
 
 func testStableValuesSurvivePowerCut(t *testing.T) {
-	disk := vfs.NewMem()
+	disk := memfs.New()
 	log := open(t, disk).Log
 	if n, err := log.GetUint64([]byte("term")); n != 0 || err != nil {
 		t.Errorf("an unset number is %d, %v", n, err)

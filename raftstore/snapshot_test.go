@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 func contents(t testing.TB, d *db.DB) (lines []string) {
@@ -29,7 +30,7 @@ func contents(t testing.TB, d *db.DB) (lines []string) {
 
 // sampleSnapshot returns a persisted snapshot, and what it should hold.
 func sampleSnapshot(t testing.TB) ([]byte, []string) {
-	s := open(t, vfs.NewMem())
+	s := open(t, memfs.New())
 	var batch db.Batch
 	batch.Put(nil, []byte("empty key"))
 	batch.Put([]byte("empty value"), nil)
@@ -82,7 +83,7 @@ func readSnapshot(s *Storage, id string) ([]byte, error) {
 
 func TestRestoreIsAllOrNothing(t *testing.T) {
 	stream, want := sampleSnapshot(t)
-	disk := vfs.NewMem()
+	disk := memfs.New()
 	state := open(t, disk).State
 	must(t, state.NoSync().Put(t.Context(), []byte("old"), nil))
 	before := contents(t, state)
@@ -111,7 +112,7 @@ func TestRestoreIsAllOrNothing(t *testing.T) {
 }
 
 func TestRestoreOfEmptyState(t *testing.T) {
-	state := open(t, vfs.NewMem()).State
+	state := open(t, memfs.New()).State
 	stream := persist(t, state)
 	must(t, state.Put(t.Context(), []byte("old"), nil))
 	must(t, Restore(t.Context(), state, bytes.NewReader(stream)))
@@ -121,7 +122,7 @@ func TestRestoreOfEmptyState(t *testing.T) {
 }
 
 func TestSnapshotFiles(t *testing.T) {
-	disk := vfs.NewMem()
+	disk := memfs.New()
 	s := open(t, disk)
 	data := make([]byte, readAheadBytes+5)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
@@ -193,7 +194,7 @@ func FuzzReadDescription(f *testing.F) {
 	must(f, writeDescription(file, description{Meta: raft.SnapshotMeta{Size: 4}}))
 	f.Add(file.Bytes())
 	f.Fuzz(func(t *testing.T, b []byte) {
-		disk := vfs.NewMem()
+		disk := memfs.New()
 		must(t, disk.MkdirAll(t.Context(), "/d"))
 		must(t, vfs.WriteFile(t.Context(), disk, "/d/f", b))
 		file, err := disk.Open(t.Context(), "/d/f")

@@ -13,7 +13,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 // appendCommand is not idempotent, so a command applied twice or never shows in the response.
@@ -61,7 +61,7 @@ func TestEachCommandAppliesOnceAcrossRestarts(t *testing.T) {
 }
 
 func testEachCommandAppliesOnceAcrossRestarts(t *testing.T) {
-	disk, want := vfs.NewMem(), ""
+	disk, want := memfs.New(), ""
 	for round := range uint64(12) {
 		s := open(t, disk)
 		node := lead(t, s, appendCommand)
@@ -83,7 +83,7 @@ func testEachCommandAppliesOnceAcrossRestarts(t *testing.T) {
 }
 
 func TestFailedCommandHaltsUntilRestart(t *testing.T) {
-	disk, broken := vfs.NewMem(), errors.New("broken")
+	disk, broken := memfs.New(), errors.New("broken")
 	s := open(t, disk)
 	node := lead(t, s, func(ctx context.Context, tx *db.Txn, entry *raft.Log) (any, error) {
 		response, err := appendCommand(ctx, tx, entry)
@@ -110,7 +110,7 @@ func TestFailedCommandHaltsUntilRestart(t *testing.T) {
 }
 
 func TestStateWithoutItsLogIsRefused(t *testing.T) {
-	s := open(t, vfs.NewMem())
+	s := open(t, memfs.New())
 	node := lead(t, s, appendCommand)
 	propose(t, node, "a")
 	must(t, node.Shutdown().Error())
@@ -121,7 +121,7 @@ func TestStateWithoutItsLogIsRefused(t *testing.T) {
 }
 
 func TestOpenNeedsCreate(t *testing.T) {
-	if _, err := Open(t.Context(), "/node", Options{FS: vfs.NewMem()}); !errors.Is(err, db.ErrNoStore) {
+	if _, err := Open(t.Context(), "/node", Options{FS: memfs.New()}); !errors.Is(err, db.ErrNoStore) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -29,7 +29,7 @@ type Buffer struct {
 // NewBuffer returns a buffer of n bytes, with capacity at least to the end of the
 // last sector. It is not zeroed.
 func NewBuffer(n int) *Buffer {
-	size := max(alignUp(n, SectorBytes), SectorBytes)
+	size := max(AlignUp(n, SectorBytes), SectorBytes)
 	var b *Buffer
 	if size <= maxPooledBytes {
 		sectors := sizeClass(size / SectorBytes)
@@ -58,7 +58,7 @@ func (b *Buffer) Release() {
 }
 
 func sizeClass(sectors int) int {
-	return alignUp(sectors, 1<<max(0, bits.Len(uint(sectors))-classBits))
+	return AlignUp(sectors, 1<<max(0, bits.Len(uint(sectors))-classBits))
 }
 
 func alignedBytes(size int) []byte {

@@ -8,11 +8,12 @@ import (
 	"os"
 )
 
-var errNotWritable = fmt.Errorf("file is open for reading only: %w", fs.ErrPermission)
+// ErrNotWritable refuses a change to a file that came from Open.
+var ErrNotWritable = fmt.Errorf("file is open for reading only: %w", fs.ErrPermission)
 
-// pathError names the file in err, unless it does so already, and makes a full
+// PathError names the file in err, unless it does so already, and makes a full
 // volume match ErrNoSpace. It leaves nil and a context's own error as they are.
-func pathError(op, path string, err error) error {
+func PathError(op, path string, err error) error {
 	switch err {
 	case nil, context.Canceled, context.DeadlineExceeded:
 		return err

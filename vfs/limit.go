@@ -14,14 +14,14 @@ func Limit(fs FS, l *ratelimit.Limiter) FS { return meteredFS{fs, limiterMeter{l
 
 type limiterMeter struct{ limiter *ratelimit.Limiter }
 
-func (m limiterMeter) transfer(ctx context.Context, t transfer) (n int, err error) {
-	err = m.limiter.Do(ctx, ratelimit.Request{Bytes: len(t.p), Write: t.write}, func() (err error) {
-		n, err = t.run(ctx)
+func (m limiterMeter) Transfer(ctx context.Context, t Transfer) (n int, err error) {
+	err = m.limiter.Do(ctx, ratelimit.Request{Bytes: len(t.Bytes), Write: t.Write}, func() (err error) {
+		n, err = t.Run(ctx)
 		return err
 	})
 	return n, err
 }
 
-func (m limiterMeter) metadata(ctx context.Context, c cost, call func() error) error {
-	return m.limiter.Do(ctx, ratelimit.Request{Bytes: c.bytes, Ops: c.requests, Write: true}, call)
+func (m limiterMeter) Metadata(ctx context.Context, c Cost, call func() error) error {
+	return m.limiter.Do(ctx, ratelimit.Request{Bytes: c.Bytes, Ops: c.Requests, Write: true}, call)
 }

@@ -66,13 +66,13 @@ func (o *osFS) Open(ctx context.Context, path string) (File, error) {
 
 func (o *osFS) open(ctx context.Context, op string, f *osFile) (File, error) {
 	if err := o.calls.run(ctx, f.open, func() { _ = f.Close() }); err != nil {
-		return nil, pathError(op, f.path, err)
+		return nil, PathError(op, f.path, err)
 	}
 	return f, nil
 }
 
 func (o *osFS) call(ctx context.Context, op, path string, call func() error) error {
-	return pathError(op, path, o.calls.run(ctx, call, nil))
+	return PathError(op, path, o.calls.run(ctx, call, nil))
 }
 
 func (o *osFS) Remove(ctx context.Context, path string) error {
@@ -147,7 +147,7 @@ func (o *osFS) Lock(ctx context.Context, dir string, shared bool) (io.Closer, er
 		return err
 	}
 	if err := o.calls.run(ctx, take, func() { _ = lock.Close() }); err != nil {
-		return nil, pathError("lock", dir, err)
+		return nil, PathError("lock", dir, err)
 	}
 	return lock, nil
 }

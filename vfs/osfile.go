@@ -46,14 +46,14 @@ func (f *osFile) ReadAlign() int { return f.readAlign }
 func (f *osFile) Direct() bool   { return f.policy == bypassCache }
 
 func (f *osFile) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
-	if !aligned(p, off, f.readAlign) {
-		return 0, pathError("read", f.path, errMisaligned)
+	if !Aligned(p, off, f.readAlign) {
+		return 0, PathError("read", f.path, ErrMisaligned)
 	}
 	total := 0
 	for total < len(p) {
 		n, err := f.fs.reads.run(ctx, f, p[total:], off+int64(total), false)
 		if err != nil {
-			return total, pathError("read", f.path, err)
+			return total, PathError("read", f.path, err)
 		}
 		if total += n; n == 0 || n%f.readAlign != 0 {
 			return total, io.EOF
@@ -64,10 +64,10 @@ func (f *osFile) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 
 func (f *osFile) WriteAt(ctx context.Context, p []byte, off int64) error {
 	if !f.writable {
-		return pathError("write", f.path, errNotWritable)
+		return PathError("write", f.path, ErrNotWritable)
 	}
-	if !aligned(p, off, SectorBytes) {
-		return pathError("write", f.path, errMisaligned)
+	if !Aligned(p, off, SectorBytes) {
+		return PathError("write", f.path, ErrMisaligned)
 	}
 	for len(p) > 0 { // writing the rest of a short write reveals its cause
 		n, err := f.fs.writes.run(ctx, f, p, off, true)
@@ -75,7 +75,7 @@ func (f *osFile) WriteAt(ctx context.Context, p []byte, off int64) error {
 			err = io.ErrShortWrite
 		}
 		if err != nil {
-			return pathError("write", f.path, err)
+			return PathError("write", f.path, err)
 		}
 		p, off = p[n:], off+int64(n)
 	}
@@ -115,7 +115,7 @@ func (f *osFile) Size(ctx context.Context) (int64, error) {
 
 func (f *osFile) change(ctx context.Context, op string, call func() error) error {
 	if !f.writable {
-		return pathError(op, f.path, errNotWritable)
+		return PathError(op, f.path, ErrNotWritable)
 	}
 	return f.call(ctx, op, call)
 }
@@ -152,11 +152,11 @@ func (f *osFile) release() {
 func (f *osFile) Close() error {
 	switch users := f.users.Or(closedBit); {
 	case users&closedBit != 0:
-		return pathError("close", f.path, fs.ErrClosed)
+		return PathError("close", f.path, fs.ErrClosed)
 	case users > 0:
 		return nil
 	}
-	return pathError("close", f.path, f.destroy())
+	return PathError("close", f.path, f.destroy())
 }
 
 func (f *osFile) destroy() error {

@@ -18,7 +18,7 @@ func (f *osFile) enableDirect() bool {
 	var stat unix.Statx_t
 	err := unix.Statx(int(f.fd), "", unix.AT_EMPTY_PATH, unix.STATX_DIOALIGN, &stat)
 	if err == nil && stat.Mask&unix.STATX_DIOALIGN != 0 {
-		align = int(max(stat.Dio_offset_align, stat.Dio_mem_align, minReadAlign))
+		align = int(max(stat.Dio_offset_align, stat.Dio_mem_align, MinReadAlign))
 		if stat.Dio_offset_align == 0 || align > SectorBytes {
 			return false
 		}

@@ -14,7 +14,9 @@ func TestHungCallsAreBoundedAndUndone(t *testing.T) {
 		var undone atomic.Int32
 		for range 3 * maxCalls {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-			wantErr(t, pool.run(ctx, disk.Close, func() { undone.Add(1) }), context.DeadlineExceeded)
+			if err := pool.run(ctx, disk.Close, func() { undone.Add(1) }); err != context.DeadlineExceeded {
+				t.Fatal(err)
+			}
 			cancel()
 		}
 		close(disk)
@@ -30,7 +32,9 @@ func TestHungClosesCostOneWait(t *testing.T) {
 		c, disk, start := closer{slots: make(callPool, maxCloses)}, make(hungDisk), time.Now()
 		defer close(disk)
 		for range 100 {
-			check(t, c.close(disk))
+			if err := c.close(disk); err != nil {
+				t.Fatal(err)
+			}
 		}
 		if took := time.Since(start); took != closePatience {
 			t.Fatalf("took %v", took)

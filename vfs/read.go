@@ -30,7 +30,7 @@ func ReadRange(ctx context.Context, f File, off int64, n int) (*Buffer, error) {
 	}
 	align := f.ReadAlign()
 	skip := int(off % int64(align))
-	b := NewBuffer(alignUp(skip+n, align))
+	b := NewBuffer(AlignUp(skip+n, align))
 	got, err := f.ReadAt(ctx, b.Bytes, off-int64(skip))
 	if err == nil || errors.Is(err, io.EOF) {
 		if got >= skip+n {
@@ -56,7 +56,7 @@ func ReadFile(ctx context.Context, fs FS, path string) (_ []byte, err error) {
 	}
 	b, err := ReadRange(ctx, f, 0, int(size))
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = pathError("read", path, err)
+		err = PathError("read", path, err)
 	}
 	if err != nil {
 		return nil, err

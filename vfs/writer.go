@@ -71,7 +71,7 @@ func (w *Writer) Write(p []byte) (int, error) {
 func (w *Writer) Finish() error {
 	defer w.Abort()
 	if tail := int(w.offset - w.sent); w.err == nil && tail > 0 {
-		w.filling.Bytes = w.filling.Bytes[:alignUp(tail, SectorBytes)]
+		w.filling.Bytes = w.filling.Bytes[:AlignUp(tail, SectorBytes)]
 		clear(w.filling.Bytes[tail:])
 		w.send()
 	}
@@ -100,7 +100,7 @@ func (w *Writer) reserve() {
 	if w.offset <= w.reserved {
 		return
 	}
-	w.reserved = alignUp(w.sizeHint, SectorBytes)
+	w.reserved = AlignUp(w.sizeHint, SectorBytes)
 	if w.reserved < w.offset {
 		w.reserved = w.offset + min(w.offset, reserveAheadBytes)
 	}

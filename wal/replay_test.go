@@ -11,10 +11,11 @@ import (
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 type memFiles struct {
-	*vfs.Mem
+	*memfs.FS
 	last     uint64
 	recorded []File
 }
@@ -23,7 +24,7 @@ func pathOf(num uint64) string { return fmt.Sprint("/", num) }
 
 func (m *memFiles) Create(ctx context.Context) (uint64, vfs.File, error) {
 	m.last++
-	f, err := m.Mem.Create(ctx, pathOf(m.last), vfs.SyncEachWrite)
+	f, err := m.FS.Create(ctx, pathOf(m.last), vfs.SyncEachWrite)
 	return m.last, f, err
 }
 
@@ -41,7 +42,7 @@ func oneWrite() [][]byte {
 }
 
 func (m *memFiles) replay(ctx context.Context, flushed keys.Seq) (*Replay, error) {
-	r := &Replay{FS: m.Mem, Path: pathOf, Last: flushed, Apply: func(keys.Seq, *batch.Batch) error { return nil }}
+	r := &Replay{FS: m.FS, Path: pathOf, Last: flushed, Apply: func(keys.Seq, *batch.Batch) error { return nil }}
 	return r, r.Run(ctx, m.recorded)
 }
 
@@ -53,7 +54,7 @@ func TestOnlyTheLastFrameMayBeTorn(t *testing.T) {
 
 func damageEachFrame(t *testing.T, writes keys.Seq) {
 	const unflushed = 20
-	files := &memFiles{Mem: vfs.NewMem()}
+	files := &memFiles{FS: memfs.New()}
 	w := NewWriter(files, 0, func() int64 { return firstFileBytes })
 	type place struct {
 		num    uint64
@@ -72,7 +73,7 @@ func damageEachFrame(t *testing.T, writes keys.Seq) {
 	}
 	for seq := writes - unflushed; seq <= writes; seq++ {
 		for _, at := range []int64{0, 20, headerBytes + 1} {
-			damaged := &memFiles{Mem: files.Clone(), recorded: files.recorded}
+			damaged := &memFiles{FS: files.Clone(), recorded: files.recorded}
 			if err := damaged.FlipBit(pathOf(places[seq].num), places[seq].offset+at, 0); err != nil {
 				t.Fatal(err)
 			}
@@ -96,8 +97,8 @@ func FuzzReplay(f *testing.F) {
 		encodeFrame(data[:firstFrame], 1, 0, nil, salt(0, 1, 0))
 		encodeFrame(data[firstFrame:], first, last, [][]byte{body}, salt(0, 1, firstFrame))
 		data = append(data, bytes.Repeat(rest, 2)...)
-		files := &memFiles{Mem: vfs.NewMem(), recorded: []File{{1, int64(len(data))}}}
-		if err := vfs.WriteFile(t.Context(), files.Mem, pathOf(1), data); err != nil {
+		files := &memFiles{FS: memfs.New(), recorded: []File{{1, int64(len(data))}}}
+		if err := vfs.WriteFile(t.Context(), files.FS, pathOf(1), data); err != nil {
 			t.Fatal(err)
 		}
 		if r, err := files.replay(t.Context(), 0); err == nil && r.Last > uint64(len(data)) {

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/emulate"
 )
 
 // volumeNames are the volumes that have both a budget and a profile built in.
@@ -57,7 +57,7 @@ func addBudgetFlag(cmd *cobra.Command, budget textValue) {
 }
 
 // addProfileFlag adds --profile, which names a volume to emulate.
-func addProfileFlag(cmd *cobra.Command, profile *vfs.Profile, usage string) {
+func addProfileFlag(cmd *cobra.Command, profile *emulate.Profile, usage string) {
 	addTextFlag(cmd, profile, "profile", "profile",
 		usage+": "+strings.Join(volumeNames, ", ")+" or MB/s,IOPS,WINDOW_MS,OP_KiB,READ_US,WRITE_US", volumeNames...)
 }

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/sluice/sluice/cmd/internal/study"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/emulate"
 	"github.com/sluice/sluice/ycsb"
 )
 
@@ -25,7 +25,7 @@ type studyFlags struct {
 	study.Settings
 	experiments        []string
 	full               bool
-	profile            vfs.Profile
+	profile            emulate.Profile
 	out, scratch, from string
 }
 
@@ -98,7 +98,7 @@ func (f studyFlags) settings(cmd *cobra.Command) (study.Settings, error) {
 		}
 	}
 	if !given("dir") {
-		pl0, err := vfs.ParseProfile("pl0")
+		pl0, err := emulate.ParseProfile("pl0")
 		if err != nil {
 			return s, err
 		}

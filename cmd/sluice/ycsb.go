@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/emulate"
 	"github.com/sluice/sluice/ycsb"
 	"github.com/sluice/sluice/ycsb/dataset"
 	"github.com/sluice/sluice/ycsb/sluicestore"
@@ -21,9 +21,9 @@ import (
 
 // ycsbOutput is what --json prints.
 type ycsbOutput struct {
-	Results []ycsb.Result    `json:"results"`
-	Stats   db.Stats         `json:"stats"`
-	Device  *vfs.DeviceStats `json:"device,omitempty"` // the emulated volume's own count
+	Results []ycsb.Result        `json:"results"`
+	Stats   db.Stats             `json:"stats"`
+	Device  *emulate.DeviceStats `json:"device,omitempty"` // the emulated volume's own count
 }
 
 func newYCSBCommand() *cobra.Command {

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/emulate"
 	"github.com/sluice/sluice/ycsb"
 )
 
@@ -30,7 +31,7 @@ type ycsbFlags struct {
 	files, pairs []string
 	dataFiles    []string
 	duration     time.Duration
-	profile      vfs.Profile
+	profile      emulate.Profile
 	options      db.Options
 }
 
@@ -85,10 +86,10 @@ func (f *ycsbFlags) workload(cmd *cobra.Command, name string) (ycsb.Workload, er
 }
 
 // storeOptions returns the options to open with, and the emulated volume if there is one.
-func (f *ycsbFlags) storeOptions(cmd *cobra.Command) (opts db.Options, device *vfs.Emulated, err error) {
+func (f *ycsbFlags) storeOptions(cmd *cobra.Command) (opts db.Options, device *emulate.FS, err error) {
 	opts = f.options
 	if cmd.Flags().Changed("profile") {
-		device = vfs.Emulate(vfs.Unsynced(vfs.OS()), f.profile)
+		device = emulate.New(emulate.Unsynced(vfs.OS()), f.profile)
 		opts.FS = device
 		if !cmd.Flags().Changed("budget") {
 			opts.Budget = f.profile.Budget()

@@ -14,6 +14,8 @@ var order = [][]string{
 	{"internal/alarm", "internal/arena", "internal/keys", "internal/wire", "tests/layers", "tests/simulation/stall"},
 	{"ratelimit", "cache", "internal/codec", "internal/rangedel"},
 	{"vfs", "internal/batch"},
+	{"vfs/memfs", "vfs/emulate"},
+	{"vfs/internal/vfstest"},
 	{"sstable", "wal"},
 	{"db/internal/manifest", "db/internal/memtable"},
 	{"db/internal/volume"},
@@ -37,9 +39,14 @@ var engineLibraries = []string{
 	"github.com/gofrs/flock", "github.com/klauspost/compress", "github.com/pierrec/lz4", "github.com/tidwall/btree", "golang.org/x/sy",
 }
 
+// testFileSystems fail or slow down on purpose.
+var testFileSystems = []string{"vfs/memfs", "vfs/emulate"}
+
 func row(pkg string) int {
 	return slices.IndexFunc(order, func(row []string) bool { return slices.Contains(row, strings.TrimPrefix(pkg, module)) })
 }
+
+func isGround(pkg string) bool { return strings.HasPrefix(pkg, module+"internal/") }
 
 func list(t *testing.T, args ...string) []string {
 	out, err := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...).Output()
@@ -60,6 +67,9 @@ func TestImportsPointDown(t *testing.T) {
 			if strings.HasPrefix(imported, module) && row(imported) >= row(pkg) {
 				t.Errorf("%s imports %s, which is not below it", pkg, imported)
 			}
+			if isGround(pkg) && strings.HasPrefix(imported, module) && !isGround(imported) {
+				t.Errorf("%s imports %s, but internal/ is the ground and imports only itself", pkg, imported)
+			}
 			// alarm's descriptor is a timer.
 			if imported == "os" && row(pkg) <= row("db") && pkg != module+"vfs" && pkg != module+"internal/alarm" {
 				t.Errorf("%s imports os, but in the engine only vfs may touch files", pkg)
@@ -72,6 +82,9 @@ func TestEmbeddingBuildsOnlyTheEngine(t *testing.T) {
 	for _, pkg := range list(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", module+"db") {
 		if !strings.HasPrefix(pkg, module) && !slices.ContainsFunc(engineLibraries, func(lib string) bool { return strings.HasPrefix(pkg, lib) }) {
 			t.Errorf("db builds %s", pkg)
+		}
+		if slices.Contains(testFileSystems, strings.TrimPrefix(pkg, module)) {
+			t.Errorf("db builds %s, which is for tests and measurements", pkg)
 		}
 	}
 }

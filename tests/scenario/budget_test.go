@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/tests/scenario/rig"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 func TestEveryClassAdvancesUnderATightBudget(t *testing.T) {
@@ -54,7 +55,7 @@ func TestBulkWorkStaysWithinIOPS(t *testing.T) {
 		s.Opts.Budget = ratelimit.Budget{BytesPerSec: 125 * rig.MiB, IOPS: iops}
 		s.Reopen()
 		var requests []time.Time
-		s.Hook(func(op vfs.Op) (f vfs.Fault) {
+		s.Hook(func(op memfs.Op) (f memfs.Fault) {
 			for range (op.Bytes + vfs.MaxRequestBytes - 1) / vfs.MaxRequestBytes {
 				requests = append(requests, time.Now())
 			}
@@ -90,8 +91,8 @@ func TestBulkWorkStaysWithinIOPS(t *testing.T) {
 func TestSlowSyncsLeaveBandwidthInUse(t *testing.T) {
 	const bandwidth = 16 * rig.MiB
 	rig.Run(t, db.Options{MemoryBytes: 32 * rig.MiB, Budget: ratelimit.Budget{BytesPerSec: bandwidth, IOPS: 3000}}, func(s *rig.Store) {
-		s.Hook(func(op vfs.Op) (f vfs.Fault) {
-			if op.Kind == vfs.OpSync || op.Kind == vfs.OpSyncDir {
+		s.Hook(func(op memfs.Op) (f memfs.Fault) {
+			if op.Kind == memfs.OpSync || op.Kind == memfs.OpSyncDir {
 				f.Delay = 25 * time.Millisecond
 			}
 			return f

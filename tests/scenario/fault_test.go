@@ -12,14 +12,15 @@ import (
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/tests/scenario/rig"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 func TestLogWriteFailsHalfway(t *testing.T) {
 	rig.Run(t, db.Options{MemoryBytes: 64 * rig.MiB}, func(s *rig.Store) {
 		s.Set(rig.Key(0), []byte("before"))
 		writes := 0
-		s.Hook(func(op vfs.Op) (f vfs.Fault) {
-			if op.Kind == vfs.OpWrite && strings.HasSuffix(op.Path, ".wal") {
+		s.Hook(func(op memfs.Op) (f memfs.Fault) {
+			if op.Kind == memfs.OpWrite && strings.HasSuffix(op.Path, ".wal") {
 				if writes++; writes == 3 {
 					f.ShortBytes = vfs.SectorBytes
 				}
@@ -31,7 +32,7 @@ func TestLogWriteFailsHalfway(t *testing.T) {
 			n := s.Count(broken)
 			s.Expect(n == 0 || n == 1024, "%d keys of the broken batch are visible", n)
 		}
-		s.Is(s.Apply(s.Ctx, s.Batch(1000, 2024, rig.KiB)), vfs.ErrInjected)
+		s.Is(s.Apply(s.Ctx, s.Batch(1000, 2024, rig.KiB)), memfs.ErrInjected)
 		wholeOrAbsent()
 		for n := range 100 {
 			_ = s.Write(s.DB, s.Batch(n, n+1, 100)) // refused, or else in Want
@@ -86,7 +87,7 @@ func TestDiskFull(t *testing.T) {
 
 func TestManifestSaveFailsAfterTakingEffect(t *testing.T) {
 	for _, job := range []string{"flush", "merge"} {
-		for _, kind := range []vfs.OpKind{vfs.OpSync, vfs.OpRename, vfs.OpSyncDir} {
+		for _, kind := range []memfs.OpKind{memfs.OpSync, memfs.OpRename, memfs.OpSyncDir} {
 			t.Run(job+"/"+kind.String(), func(t *testing.T) {
 				rig.Run(t, db.Options{MemoryBytes: 8 * rig.MiB}, func(s *rig.Store) {
 					for range 2 {
@@ -97,15 +98,15 @@ func TestManifestSaveFailsAfterTakingEffect(t *testing.T) {
 						s.Fill(0, 300, rig.KiB)
 					}
 					saving := false
-					s.Hook(func(op vfs.Op) vfs.Fault {
+					s.Hook(func(op memfs.Op) memfs.Fault {
 						if saving = saving || strings.Contains(op.Path, "MANIFEST"); saving && op.Kind == kind {
-							return vfs.Fault{Err: vfs.ErrInjected, After: true}
+							return memfs.Fault{Err: memfs.ErrInjected, After: true}
 						}
-						return vfs.Fault{}
+						return memfs.Fault{}
 					})
-					s.Is(s.Compact(s.Ctx, nil, nil), vfs.ErrInjected)
+					s.Is(s.Compact(s.Ctx, nil, nil), memfs.ErrInjected)
 					s.Disk.SetHook(nil)
-					s.Is(s.Put(s.Ctx, nil, nil), vfs.ErrInjected, "reopened")
+					s.Is(s.Put(s.Ctx, nil, nil), memfs.ErrInjected, "reopened")
 					_ = s.Close() // it may repeat the fault
 					s.CutPower()
 					s.Open()
@@ -144,9 +145,9 @@ func TestDamageInTheOlderOfTwoReusedLogs(t *testing.T) {
 		}
 		s.Flush()
 		reused := s.Files(s.Dir, ".wal")
-		var older, newest vfs.Op // the last write to each of two files
-		s.Hook(func(op vfs.Op) (f vfs.Fault) {
-			if op.Kind == vfs.OpWrite {
+		var older, newest memfs.Op // the last write to each of two files
+		s.Hook(func(op memfs.Op) (f memfs.Fault) {
+			if op.Kind == memfs.OpWrite {
 				if op.Path != newest.Path {
 					older = newest
 				}

@@ -9,13 +9,14 @@ import (
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/tests/scenario/rig"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/emulate"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 // onVolume runs test on virtual time, with a new store on an emulated volume.
-func onVolume(t *testing.T, p vfs.Profile, opts db.Options, test func(*rig.Store, *vfs.Emulated)) {
+func onVolume(t *testing.T, p emulate.Profile, opts db.Options, test func(*rig.Store, *emulate.FS)) {
 	synctest.Test(t, func(t *testing.T) {
-		volume := vfs.Emulate(vfs.NewMem(), p)
+		volume := emulate.New(memfs.New(), p)
 		opts.FS = volume
 		test(rig.Create(t, nil, "/store", opts), volume)
 	})
@@ -35,14 +36,14 @@ func TestBudgetFollowsTheVolume(t *testing.T) {
 		"bandwidth":             {ratelimit.Budget{BytesPerSec: 48e6}, 100 * time.Millisecond, 48 * rig.KiB, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			full := vfs.Profile{IOPS: c.limit.IOPS, BytesPerSec: c.limit.BytesPerSec, Window: c.window, ReadLatency: 400 * time.Microsecond}
+			full := emulate.Profile{IOPS: c.limit.IOPS, BytesPerSec: c.limit.BytesPerSec, Window: c.window, ReadLatency: 400 * time.Microsecond}
 			half := full
 			half.IOPS, half.BytesPerSec = full.IOPS/2, full.BytesPerSec/2
 			opts := db.Options{MemoryBytes: 2 * rig.MiB}
 			if c.stated {
 				opts.Budget = c.limit
 			}
-			onVolume(t, vfs.Profile{}, opts, func(s *rig.Store, volume *vfs.Emulated) {
+			onVolume(t, emulate.Profile{}, opts, func(s *rig.Store, volume *emulate.FS) {
 				keys := dataBytes / c.valueBytes
 				s.Fill(0, keys, c.valueBytes)
 				s.CompactAll()
@@ -60,7 +61,7 @@ func TestBudgetFollowsTheVolume(t *testing.T) {
 }
 
 // expectFollowed gives the volume profile p, which limits one resource, and the store half a minute to adapt.
-func expectFollowed(s *rig.Store, volume *vfs.Emulated, change string, p vfs.Profile) {
+func expectFollowed(s *rig.Store, volume *emulate.FS, change string, p emulate.Profile) {
 	const (
 		allowed       = 30 * time.Second
 		judged        = 16 * time.Second // long enough to include one of the limiter's probes

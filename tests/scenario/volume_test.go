@@ -9,11 +9,11 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/tests/scenario/rig"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 func TestFrozenLogVolume(t *testing.T) {
-	logDisk := vfs.NewMem()
+	logDisk := memfs.New()
 	rig.Run(t, db.Options{MemoryBytes: 2 * rig.MiB, LogVolume: db.Volume{Dir: "/log", FS: logDisk}}, func(s *rig.Store) {
 		s.Fill(0, 3000, rig.KiB)
 		s.Set(rig.Key(0), nil)
@@ -58,7 +58,7 @@ func TestFrozenLogVolume(t *testing.T) {
 }
 
 func TestTablesGoWhereThereIsRoom(t *testing.T) {
-	small, roomy := vfs.NewMem(), vfs.NewMem()
+	small, roomy := memfs.New(), memfs.New()
 	small.SetCapacity(4 * rig.MiB)
 	roomy.SetCapacity(64 * rig.MiB)
 	opts := db.Options{MemoryBytes: 4 * rig.MiB, DataVolumes: []db.Volume{{Dir: "/small", FS: small}, {Dir: "/roomy", FS: roomy}}}

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 // backups is what a client's backup directory, which outlasts lives, may hold of its keys.
@@ -17,12 +17,12 @@ type backups struct {
 	complete bool
 }
 
-func (w *world) sideOptions(disk *vfs.Mem) db.Options {
+func (w *world) sideOptions(disk *memfs.FS) db.Options {
 	return db.Options{FS: disk, Pool: w.sidePool, Logger: w.options.Logger}
 }
 
 // afterCut is the disk as a power cut would leave it now.
-func (c *client) afterCut() *vfs.Mem { return c.disk.Clone().AfterPowerCut(c.rand.Uint64()) }
+func (c *client) afterCut() *memfs.FS { return c.disk.Clone().AfterPowerCut(c.rand.Uint64()) }
 
 func (c *client) newCopyDir() string { return fmt.Sprint(copiesDir, "/", c.tick()) }
 
@@ -40,7 +40,7 @@ func (c *client) streamAndRestore(ctx context.Context) error {
 		return err
 	}
 	dir := c.newCopyDir()
-	if err := db.RestoreFrom(ctx, &stream, dir, c.sideOptions(c.disk.Mem)); err != nil {
+	if err := db.RestoreFrom(ctx, &stream, dir, c.sideOptions(c.disk.FS)); err != nil {
 		return err
 	}
 	return c.checkCopy(c.afterCut(), dir, c.possible)
@@ -75,7 +75,7 @@ func (c *client) checkBackup(dir string) error {
 	return violation(fmt.Sprint("restoring: ", err))
 }
 
-func (c *client) checkCopy(disk *vfs.Mem, dir string, possible []state) error {
+func (c *client) checkCopy(disk *memfs.FS, dir string, possible []state) error {
 	opts := c.sideOptions(disk)
 	opts.ReadOnly = true
 	store, err := db.Open(context.Background(), dir, opts)

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 // fault is a kind of trouble.
@@ -30,11 +30,11 @@ const (
 var faultNames = [faultKinds]string{"", "power cuts", "kills", "failed calls", "short calls", "hung calls", "hung volumes", "full disks", "bit flips"}
 
 // schedule chooses the fault for a life's nth operation.
-type schedule func(n int, op vfs.Op) fault
+type schedule func(n int, op memfs.Op) fault
 
 // disk is the hostile disk during one life.
 type disk struct {
-	*vfs.Mem
+	*memfs.FS
 	world    *world
 	schedule schedule
 	down     chan struct{} // closed by a crash
@@ -64,7 +64,7 @@ func (d *disk) now() condition {
 	return d.condition
 }
 
-func (d *disk) hook(_ context.Context, op vfs.Op) vfs.Fault {
+func (d *disk) hook(_ context.Context, op memfs.Op) memfs.Fault {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now, random := time.Now(), d.world.diskRand
@@ -73,24 +73,24 @@ func (d *disk) hook(_ context.Context, op vfs.Op) vfs.Fault {
 		d.SetCapacity(0)
 		d.world.history.add("the disk has space again")
 	}
-	if op.Kind == vfs.OpSync && filepath.Ext(op.Path) == ".wal" {
+	if op.Kind == memfs.OpSync && filepath.Ext(op.Path) == ".wal" {
 		d.logs[op.Path] = true
 	}
-	frame := op.Kind == vfs.OpWrite && d.logs[op.Path]
+	frame := op.Kind == memfs.OpWrite && d.logs[op.Path]
 	if frame {
-		d.world.lastFrames = [2]vfs.Op{d.world.lastFrames[1], op}
+		d.world.lastFrames = [2]memfs.Op{d.world.lastFrames[1], op}
 	}
 	kind := d.schedule(d.ops, op)
 	if d.ops++; d.crash != noFault {
 		kind = noFault
 	}
-	f := vfs.Fault{Delay: d.world.latency(random)}
+	f := memfs.Fault{Delay: d.world.latency(random)}
 	if kind != noFault {
 		f.After = random.IntN(2) == 0
 		d.strike(kind, op, &f, random)
 	}
 	if f.Err != nil {
-		manifest := strings.HasPrefix(op.Path, filepath.Join(storeDir, "MANIFEST")) && (op.Kind == vfs.OpWrite || op.Kind == vfs.OpSync)
+		manifest := strings.HasPrefix(op.Path, filepath.Join(storeDir, "MANIFEST")) && (op.Kind == memfs.OpWrite || op.Kind == memfs.OpSync)
 		d.failed, d.mustRefuse = true, d.mustRefuse || frame || manifest
 	}
 	if wait := d.allHungTill.Sub(now); wait > 0 {
@@ -99,7 +99,7 @@ func (d *disk) hook(_ context.Context, op vfs.Op) vfs.Fault {
 	return f
 }
 
-func (d *disk) strike(kind fault, op vfs.Op, f *vfs.Fault, random *rand.Rand) {
+func (d *disk) strike(kind fault, op memfs.Op, f *memfs.Fault, random *rand.Rand) {
 	if kind == shortCall && op.Bytes == 0 {
 		kind = failedCall
 	}
@@ -114,9 +114,9 @@ func (d *disk) strike(kind fault, op vfs.Op, f *vfs.Fault, random *rand.Rand) {
 		}
 		d.crash, f.After = kind, false
 	case failedCall:
-		f.Err = vfs.ErrInjected
+		f.Err = memfs.ErrInjected
 	case shortCall: // at its longest, a write arrives whole but is not durable
-		f.Err, f.ShortBytes = vfs.ErrInjected, min(1+random.IntN(op.Bytes*3/2), op.Bytes)
+		f.Err, f.ShortBytes = memfs.ErrInjected, min(1+random.IntN(op.Bytes*3/2), op.Bytes)
 	case hungCall:
 		f.Delay, f.Late = while, random.IntN(4) > 0
 	case hungVolume:
@@ -130,7 +130,7 @@ func (d *disk) strike(kind fault, op vfs.Op, f *vfs.Fault, random *rand.Rand) {
 	}
 }
 
-func (d *disk) record(kind fault, op vfs.Op) {
+func (d *disk) record(kind fault, op memfs.Op) {
 	d.world.count(kind)
 	d.world.history.add("FAULT (%s) at %v", faultNames[kind], op)
 	if d.calmUntil.IsZero() {
@@ -144,7 +144,7 @@ func (d *disk) crashNow(kind fault) {
 	first := d.crash == noFault
 	if first {
 		d.crash = kind
-		d.record(kind, vfs.Op{})
+		d.record(kind, memfs.Op{})
 	}
 	d.mu.Unlock()
 	if first {

@@ -8,12 +8,12 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/internal/keys"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 // inspect holds Check and Repair to their word on a copy of the disk. If flipped is not
 // empty it names the one damaged file, and noticed says whether a reader met the damage.
-func (w *world) inspect(disk *vfs.Mem, flipped string, noticed bool) error {
+func (w *world) inspect(disk *memfs.FS, flipped string, noticed bool) error {
 	ctx, opts := context.Background(), w.options
 	opts.FS = disk
 	checked, err := db.Check(ctx, storeDir, opts)

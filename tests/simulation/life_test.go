@@ -99,7 +99,7 @@ func (l *life) call(name string, patience time.Duration, writes bool, run func(c
 func (l *life) run() {
 	l.history.add("OPEN")
 	opts := l.options
-	opts.FS, opts.Create = l.disk.Mem, !l.created
+	opts.FS, opts.Create = l.disk.FS, !l.created
 	afterAbandoned := l.openAbandoned
 	opened := l.call("open", l.patience(l.rand), !l.created, func(ctx context.Context) (err error) {
 		l.store, err = db.Open(ctx, storeDir, opts)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 const quickSeeds, livesPerWorld = 60, 25
@@ -119,11 +119,11 @@ func randomSchedule(random, diskRand *rand.Rand) schedule {
 		}
 	}
 	oneIn, crashAt, crash := 8<<random.IntN(4), random.IntN(16<<random.IntN(8)), pick(random, powerCut, powerCut, kill)
-	return func(n int, op vfs.Op) fault {
+	return func(n int, op memfs.Op) fault {
 		switch {
 		case n == crashAt:
 			return crash
-		case len(kinds) > 0 && op.Kind != vfs.OpFreeBytes && diskRand.IntN(oneIn) == 0: // an idle store does nothing else
+		case len(kinds) > 0 && op.Kind != memfs.OpFreeBytes && diskRand.IntN(oneIn) == 0: // an idle store does nothing else
 			return pick(diskRand, kinds...)
 		}
 		return noFault

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 // fixedHistory creates a store, makes every kind of write, and ends its lives in every way.
@@ -24,17 +24,17 @@ var fixedHistory = []struct {
 
 // TestEveryOperation strikes each operation of a fixed history in turn.
 func TestEveryOperation(t *testing.T) {
-	var ops []vfs.Op
-	liveFixedHistory(t, new(tally), -1, func(op vfs.Op) fault {
+	var ops []memfs.Op
+	liveFixedHistory(t, new(tally), -1, func(op memfs.Op) fault {
 		ops = append(ops, op)
 		return noFault
 	})
-	for kind, applies := range map[fault]func(vfs.Op) bool{
-		powerCut:   func(vfs.Op) bool { return true },
-		failedCall: func(vfs.Op) bool { return true },
-		kill:       func(op vfs.Op) bool { return op.Kind.Mutates() },
-		shortCall:  func(op vfs.Op) bool { return op.Bytes > 0 },
-		fullDisk:   func(op vfs.Op) bool { return op.Kind == vfs.OpWrite },
+	for kind, applies := range map[fault]func(memfs.Op) bool{
+		powerCut:   func(memfs.Op) bool { return true },
+		failedCall: func(memfs.Op) bool { return true },
+		kill:       func(op memfs.Op) bool { return op.Kind.Mutates() },
+		shortCall:  func(op memfs.Op) bool { return op.Bytes > 0 },
+		fullDisk:   func(op memfs.Op) bool { return op.Kind == memfs.OpWrite },
 	} {
 		t.Run(faultNames[kind], func(t *testing.T) {
 			t.Parallel()
@@ -44,7 +44,7 @@ func TestEveryOperation(t *testing.T) {
 					continue
 				}
 				n := 0
-				liveFixedHistory(t, &struck, target, func(vfs.Op) fault {
+				liveFixedHistory(t, &struck, target, func(memfs.Op) fault {
 					if n++; n-1 == target {
 						return kind
 					}
@@ -85,8 +85,8 @@ func TestFullAtClose(t *testing.T) {
 			struck := false
 			w.live(plan{
 				ending: closeAnyMoment, script: func(*client) []action { return []action{actionNamed("put")} },
-				schedule: func(_ int, op vfs.Op) fault {
-					if w.created && !struck && op.Kind == vfs.OpWrite && strings.Contains(op.Path, "MANIFEST") {
+				schedule: func(_ int, op memfs.Op) fault {
+					if w.created && !struck && op.Kind == memfs.OpWrite && strings.Contains(op.Path, "MANIFEST") {
 						struck = true
 						return fullDisk
 					}
@@ -105,7 +105,7 @@ func actionNamed(name string) action {
 }
 
 // liveFixedHistory always makes the same calls. The faults' details, and what a power cut keeps, vary with target.
-func liveFixedHistory(t *testing.T, struck *tally, target int, strike func(vfs.Op) fault) {
+func liveFixedHistory(t *testing.T, struck *tally, target int, strike func(memfs.Op) fault) {
 	err := simulate(t, func() *world { return newWorld(1, 1, struck) }, func(w *world) {
 		w.options.Compression = db.LZ4 // the cheapest to set up at each Open
 		w.options.DataVolumes = []db.Volume{{Dir: "/data", Budget: w.options.Budget}}
@@ -117,7 +117,7 @@ func liveFixedHistory(t *testing.T, struck *tally, target int, strike func(vfs.O
 			}
 			w.live(plan{
 				ending: part.ending, script: func(*client) []action { return script },
-				schedule: func(_ int, op vfs.Op) fault { return strike(op) },
+				schedule: func(_ int, op memfs.Op) fault { return strike(op) },
 			})
 		}
 	})

@@ -17,7 +17,7 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 const (
@@ -36,9 +36,9 @@ type world struct {
 	noSyncPercent  int
 	latency        func(*rand.Rand) time.Duration
 
-	mem           *vfs.Mem
+	mem           *memfs.FS
 	cutSeed       uint64
-	lastFrames    [2]vfs.Op // one of them is the last log write
+	lastFrames    [2]memfs.Op // one of them is the last log write
 	created       bool
 	openAbandoned bool
 
@@ -59,7 +59,7 @@ func newWorld(seed uint64, clients int, tally *tally) *world {
 		options:  db.Options{MemoryBytes: db.MinMemoryBytes, Budget: ratelimit.Unlimited, Logger: slog.New(slog.DiscardHandler)},
 		sidePool: db.NewPool(ratelimit.Unlimited, db.MinMemoryBytes), valueBytes: 1 << 10, noSyncPercent: 40,
 		latency: func(*rand.Rand) time.Duration { return 500 * time.Microsecond },
-		mem:     vfs.NewMem(), tally: tally,
+		mem:     memfs.New(), tally: tally,
 	}
 	for i := range clients {
 		c := &client{owner: owner(i), rand: rand.New(rand.NewPCG(seed, uint64(2+i)))}
@@ -87,14 +87,14 @@ func simulate(t *testing.T, build func() *world, run func(*world)) (err error) {
 	return nil
 }
 
-func calm(int, vfs.Op) fault { return noFault }
+func calm(int, memfs.Op) fault { return noFault }
 
 // live runs one life.
 func (w *world) live(p plan) {
 	if w.failure() != nil {
 		return
 	}
-	d := &disk{Mem: w.mem, world: w, schedule: p.schedule, down: make(chan struct{}), logs: map[string]bool{}}
+	d := &disk{FS: w.mem, world: w, schedule: p.schedule, down: make(chan struct{}), logs: map[string]bool{}}
 	w.cutSeed = w.diskRand.Uint64()
 	d.SetHook(d.hook)
 	done := make(chan struct{})

@@ -6,13 +6,13 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 	"github.com/sluice/sluice/ycsb"
 )
 
 func open(t *testing.T) *db.DB {
 	t.Helper()
-	d, err := db.Open(t.Context(), "store", db.Options{Create: true, FS: vfs.NewMem(), Budget: ratelimit.Unlimited})
+	d, err := db.Open(t.Context(), "store", db.Options{Create: true, FS: memfs.New(), Budget: ratelimit.Unlimited})
 	if err != nil {
 		t.Fatal(err)
 	}

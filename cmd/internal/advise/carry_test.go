@@ -9,7 +9,8 @@ import (
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/tests/scenario/rig"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/emulate"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 // writeLoad is durable writes of new keys, offered at a fixed rate.
@@ -22,7 +23,7 @@ type writeLoad struct {
 func (l writeLoad) run(t *testing.T, b ratelimit.Budget) (carried float64, load Load) {
 	const latency = 100 * time.Microsecond // lets one writer exceed gp3's baseline
 	synctest.Test(t, func(t *testing.T) {
-		volume := vfs.Emulate(vfs.NewMem(), vfs.Profile{BytesPerSec: b.BytesPerSec, IOPS: b.IOPS, ReadLatency: latency, WriteLatency: latency})
+		volume := emulate.New(memfs.New(), emulate.Profile{BytesPerSec: b.BytesPerSec, IOPS: b.IOPS, ReadLatency: latency, WriteLatency: latency})
 		s := rig.Create(t, nil, "/store", db.Options{FS: volume, Budget: b, MemoryBytes: 8 * rig.MiB, Compression: db.NoCompression})
 		var next, done atomic.Int64
 		start := time.Now()

@@ -12,6 +12,8 @@ import (
 
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/emulate"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 const testDir = "/volume"
@@ -56,20 +58,20 @@ func (f hookedFile) Allocate(ctx context.Context, size int64) error {
 
 func hollowDisk(t *testing.T, before func() error) vfs.FS {
 	t.Helper()
-	mem := vfs.NewMem()
+	mem := memfs.New()
 	if err := mem.MkdirAll(t.Context(), testDir); err != nil {
 		t.Fatal(err)
 	}
 	return hooked{mem, before, true}
 }
 
-func emulated(t *testing.T, profile string) (*vfs.Emulated, vfs.Profile) {
+func emulated(t *testing.T, profile string) (*emulate.FS, emulate.Profile) {
 	t.Helper()
-	p, err := vfs.ParseProfile(profile)
+	p, err := emulate.ParseProfile(profile)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return vfs.Emulate(hollowDisk(t, func() error { return nil }), p), p
+	return emulate.New(hollowDisk(t, func() error { return nil }), p), p
 }
 
 // noisy holds up requests as a busy scheduler would: in a fifth of all 10 ms slices.
@@ -115,7 +117,7 @@ func wantNear(t *testing.T, what string, got, want, tolerance float64) {
 	}
 }
 
-func wantProfile(t *testing.T, r Result, p vfs.Profile) {
+func wantProfile(t *testing.T, r Result, p emulate.Profile) {
 	t.Helper()
 	p.OpBytes = min(p.OpBytes, vfs.MaxRequestBytes) // The emulator splits larger requests, as a kernel may.
 	wantNear(t, "bandwidth", float64(r.Budget.BytesPerSec), float64(min(p.BytesPerSec, p.IOPS*int64(p.OpBytes))), 0.02)

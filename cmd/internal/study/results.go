@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/emulate"
 	"github.com/sluice/sluice/ycsb"
 )
 
@@ -51,8 +51,8 @@ type Run struct {
 // Phase is one workload in a run.
 type Phase struct {
 	ycsb.Result
-	Device   *vfs.DeviceStats `json:"device,omitempty"` // the emulated volumes' own count
-	Timeline []Sample         `json:"timeline"`
+	Device   *emulate.DeviceStats `json:"device,omitempty"` // the emulated volumes' own count
+	Timeline []Sample             `json:"timeline"`
 }
 
 // letters are the workloads after Load, as charts order them.

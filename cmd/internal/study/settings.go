@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/ratelimit"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/emulate"
 	"github.com/sluice/sluice/ycsb"
 )
 
@@ -56,7 +56,7 @@ type Settings struct {
 	Seed       uint64        `json:"seed"`
 
 	Dir      string           `json:"dir"`               // the stores go in a new directory under it
-	Profile  *vfs.Profile     `json:"profile,omitempty"` // the volume to emulate; nil measures the one under Dir
+	Profile  *emulate.Profile `json:"profile,omitempty"` // the volume to emulate; nil measures the one under Dir
 	Budget   ratelimit.Budget `json:"budget"`
 	Buffered bool             `json:"buffered"` // go through the page cache
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/emulate"
 	"github.com/sluice/sluice/ycsb"
 	"github.com/sluice/sluice/ycsb/sluicestore"
 )
@@ -27,7 +28,7 @@ type store struct {
 	driver  ycsb.Driver
 	root    string           // holds a directory for each volume
 	budget  ratelimit.Budget // of each volume
-	devices []*vfs.Emulated  // none on a real volume
+	devices []*emulate.FS    // none on a real volume
 }
 
 // volumeNames name the directories of a store's volumes, its own first, and their charts.
@@ -52,7 +53,7 @@ func openStore(ctx context.Context, s Settings, root string, c config) (*store, 
 			profile := *s.Profile
 			profile.BytesPerSec /= shares
 			profile.IOPS /= shares
-			device := vfs.Emulate(vfs.Unsynced(v.FS), profile)
+			device := emulate.New(emulate.Unsynced(v.FS), profile)
 			v.FS, st.devices = device, append(st.devices, device)
 		}
 		if err := os.MkdirAll(v.Dir, 0o700); err != nil {
@@ -108,7 +109,7 @@ func (s *store) measure(ctx context.Context, w ycsb.Workload) (Phase, error) {
 }
 
 // deviceStats sums the counters of the emulated volumes.
-func (s *store) deviceStats() (sum vfs.DeviceStats) {
+func (s *store) deviceStats() (sum emulate.DeviceStats) {
 	for _, device := range s.devices {
 		d := device.Stats()
 		sum.Reads += d.Reads

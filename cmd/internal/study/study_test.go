@@ -12,11 +12,12 @@ import (
 
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/emulate"
 	"github.com/sluice/sluice/ycsb"
 )
 
 func tiny(t *testing.T, experiments ...Experiment) Settings {
-	profile := vfs.Profile{BytesPerSec: 1e9, IOPS: 1e6, Window: 100 * time.Millisecond, OpBytes: vfs.MaxRequestBytes}
+	profile := emulate.Profile{BytesPerSec: 1e9, IOPS: 1e6, Window: 100 * time.Millisecond, OpBytes: vfs.MaxRequestBytes}
 	return Settings{Experiments: experiments, Records: minRecords, Operations: 60, Threads: 2, Seed: 1,
 		Dir: t.TempDir(), Profile: &profile, Budget: profile.Budget()}
 }
@@ -139,7 +140,7 @@ func TestVerdictsFollowMeasurements(t *testing.T) {
 		{100 * time.Millisecond, 21, 105, "nrnn"},
 		{100 * time.Millisecond, 51, 90, "nnnn"},
 	} {
-		r := Results{Settings: Settings{Profile: &vfs.Profile{Window: c.window}}, Limiter: Runs{
+		r := Results{Settings: Settings{Profile: &emulate.Profile{Window: c.window}}, Limiter: Runs{
 			run("none", 100, 100), run("iops-1s", 900, 100), run("dual-1s", 100, 100), run("dual-20ms", c.worst, c.speed), run("paced", 1, 100)}}
 		if got := strings.Join(each(r.judge()[:4], func(f Finding) string { return string(f.Verdict[:1]) }), ""); got != c.want {
 			t.Errorf("%+v: got %s", c, got)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sluice/sluice/db/internal/manifest"
 	"github.com/sluice/sluice/internal/wire"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 	"github.com/sluice/sluice/wal"
 )
 
@@ -44,13 +44,13 @@ func FuzzRestoreStream(f *testing.F) {
 	encoded := sample.encode()
 	stream := append(binary.LittleEndian.AppendUint64([]byte(streamMagic), uint64(len(encoded))), encoded...)
 	stream = binary.LittleEndian.AppendUint64(append(stream, "log"...), xxhash.Sum64String("log")^sample.logID)
-	if err := RestoreStream(f.Context(), vfs.NewMem(), bytes.NewReader(stream), "/store"); err != nil {
+	if err := RestoreStream(f.Context(), memfs.New(), bytes.NewReader(stream), "/store"); err != nil {
 		f.Fatal("a stream as the package comment draws it:", err)
 	}
 	f.Add(stream)
 	f.Add(stream[:len(stream)-1])
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		disk := vfs.NewMem()
+		disk := memfs.New()
 		err := RestoreStream(t.Context(), disk, bytes.NewReader(stream), "/store")
 		if err != nil && !errors.Is(err, wire.ErrCorrupt) && !errors.Is(err, wire.ErrNewerFormat) {
 			t.Fatal(err)

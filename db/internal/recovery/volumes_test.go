@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/db/internal/volume"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 func FuzzReadMarker(f *testing.F) {
@@ -15,7 +16,7 @@ func FuzzReadMarker(f *testing.F) {
 	f.Add(wire.AppendInts([]byte(markerMagic), markerVersion, storeID, 9))
 	f.Add(wire.AppendInts([]byte(markerMagic), markerVersion, storeID))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		v := &volume.Volume{Dir: "/", FS: vfs.NewMem()}
+		v := &volume.Volume{Dir: "/", FS: memfs.New()}
 		if err := vfs.WriteFile(t.Context(), v.FS, "/"+markerName, wire.Seal(bytes.Clone(body), 0, 0)); err != nil {
 			t.Fatal(err)
 		}

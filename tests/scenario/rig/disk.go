@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 // Files returns the sizes, by path, of the files in dir whose names end in suffix.
@@ -43,9 +44,9 @@ func (s *Store) Rewrite(path string, change func([]byte) []byte) {
 }
 
 // Hook is SetHook on the disk, for a hook that runs one call at a time.
-func (s *Store) Hook(hook func(vfs.Op) vfs.Fault) {
+func (s *Store) Hook(hook func(memfs.Op) memfs.Fault) {
 	var mu sync.Mutex
-	s.Disk.SetHook(func(_ context.Context, op vfs.Op) vfs.Fault {
+	s.Disk.SetHook(func(_ context.Context, op memfs.Op) memfs.Fault {
 		mu.Lock()
 		defer mu.Unlock()
 		return hook(op)
@@ -54,7 +55,7 @@ func (s *Store) Hook(hook func(vfs.Op) vfs.Fault) {
 
 // Delay makes every read and write take d.
 func (s *Store) Delay(d time.Duration) {
-	s.Hook(func(op vfs.Op) (f vfs.Fault) {
+	s.Hook(func(op memfs.Op) (f memfs.Fault) {
 		if op.Bytes > 0 {
 			f.Delay = d
 		}
@@ -63,9 +64,9 @@ func (s *Store) Delay(d time.Duration) {
 }
 
 // Hang holds every operation on disk until thaw is called, or the test ends.
-func (s *Store) Hang(disk *vfs.Mem) (thaw func()) {
+func (s *Store) Hang(disk *memfs.FS) (thaw func()) {
 	thawed := make(chan struct{})
-	disk.SetHook(func(context.Context, vfs.Op) vfs.Fault { return vfs.Fault{Hang: thawed, Late: true} })
+	disk.SetHook(func(context.Context, memfs.Op) memfs.Fault { return memfs.Fault{Hang: thawed, Late: true} })
 	thaw = sync.OnceFunc(func() { close(thawed) })
 	s.T.Cleanup(thaw)
 	return thaw
@@ -81,9 +82,9 @@ func (s *Store) Cost(f func()) Cost {
 	f()
 	synctest.Wait()
 	after := s.Disk.Stats()
-	count := func(kind vfs.OpKind) int64 { return after.ByKind[kind] - before.ByKind[kind] }
+	count := func(kind memfs.OpKind) int64 { return after.ByKind[kind] - before.ByKind[kind] }
 	return Cost{
-		count(vfs.OpRead), count(vfs.OpWrite), count(vfs.OpSync) + count(vfs.OpSyncDir), count(vfs.OpLink),
+		count(memfs.OpRead), count(memfs.OpWrite), count(memfs.OpSync) + count(memfs.OpSyncDir), count(memfs.OpLink),
 		after.ReadBytes - before.ReadBytes, after.WriteBytes - before.WriteBytes,
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/memfs"
 )
 
 // Sizes.
@@ -26,7 +26,7 @@ type Store struct {
 	T    *testing.T
 	Ctx  context.Context
 	Dir  string
-	Disk *vfs.Mem // nil on the real file system
+	Disk *memfs.FS // nil on the real file system
 	Opts db.Options
 	Want map[string][]byte
 
@@ -43,7 +43,7 @@ func Run(t *testing.T, opts db.Options, test func(*Store)) {
 // New creates a store on a new simulated disk, and checks at the end that Close left no handle on it.
 func New(t *testing.T, opts db.Options) *Store {
 	t.Helper()
-	s := Create(t, vfs.NewMem(), "/store", opts)
+	s := Create(t, memfs.New(), "/store", opts)
 	t.Cleanup(func() {
 		_ = s.Close() // tests that care have checked it
 		held := s.Disk.Stats()
@@ -54,7 +54,7 @@ func New(t *testing.T, opts db.Options) *Store {
 
 // Create opens or creates a store in dir, on disk or, if that is nil, on the real
 // file system. It is closed when the test ends.
-func Create(t *testing.T, disk *vfs.Mem, dir string, opts db.Options) *Store {
+func Create(t *testing.T, disk *memfs.FS, dir string, opts db.Options) *Store {
 	t.Helper()
 	s := &Store{T: t, Ctx: t.Context(), Dir: dir, Disk: disk, Opts: opts, Want: map[string][]byte{}}
 	s.Opts.Logger, s.Opts.Create = slog.New(slog.NewTextHandler(&s.log, nil)), true
@@ -91,19 +91,19 @@ func (s *Store) Reopen() {
 
 // CutPower crashes the machine, and leaves the store closed.
 func (s *Store) CutPower() {
-	s.crash(func(m *vfs.Mem) *vfs.Mem { return m.AfterPowerCut(s.version) })
+	s.crash(func(m *memfs.FS) *memfs.FS { return m.AfterPowerCut(s.version) })
 }
 
 // Kill ends the store's process, and leaves the store closed.
-func (s *Store) Kill() { s.crash((*vfs.Mem).AfterKill) }
+func (s *Store) Kill() { s.crash((*memfs.FS).AfterKill) }
 
-func (s *Store) crash(after func(*vfs.Mem) *vfs.Mem) {
+func (s *Store) crash(after func(*memfs.FS) *memfs.FS) {
 	s.Disk = after(s.Disk)
-	if m, ok := s.Opts.LogVolume.FS.(*vfs.Mem); ok {
+	if m, ok := s.Opts.LogVolume.FS.(*memfs.FS); ok {
 		s.Opts.LogVolume.FS = after(m)
 	}
 	for i, v := range s.Opts.DataVolumes {
-		if m, ok := v.FS.(*vfs.Mem); ok {
+		if m, ok := v.FS.(*memfs.FS); ok {
 			s.Opts.DataVolumes[i].FS = after(m)
 		}
 	}

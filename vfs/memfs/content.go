@@ -1,15 +1,17 @@
-package vfs
+package memfs
 
 import (
 	"bytes"
 	"slices"
+
+	"github.com/sluice/sluice/vfs"
 )
 
-// sector is immutable, so that versions of a file and copies of a Mem can share
+// sector is immutable, so that versions of a file and copies of an FS can share
 // it. A nil one is all zeros.
 type sector []byte
 
-var zeroSector = make(sector, SectorBytes)
+var zeroSector = make(sector, vfs.SectorBytes)
 
 func (s sector) bytes() []byte {
 	if s == nil {
@@ -35,17 +37,17 @@ func resizeTo(size int64) dataChange { return dataChange{resize: true, at: size}
 
 // sectorChanges copies p, which is aligned.
 func sectorChanges(p []byte, off int64) []dataChange {
-	changes := make([]dataChange, len(p)/SectorBytes)
+	changes := make([]dataChange, len(p)/vfs.SectorBytes)
 	for i := range changes {
-		changes[i].at = off/SectorBytes + int64(i)
-		if data := p[i*SectorBytes:][:SectorBytes]; !bytes.Equal(data, zeroSector) {
+		changes[i].at = off/vfs.SectorBytes + int64(i)
+		if data := p[i*vfs.SectorBytes:][:vfs.SectorBytes]; !bytes.Equal(data, zeroSector) {
 			changes[i].data = bytes.Clone(data)
 		}
 	}
 	return changes
 }
 
-func (c content) usedBytes() int64 { return alignUp(c.size, SectorBytes) }
+func (c content) usedBytes() int64 { return vfs.AlignUp(c.size, vfs.SectorBytes) }
 
 func (c content) clone() content { return content{c.size, slices.Clone(c.sectors)} }
 
@@ -60,7 +62,7 @@ func (c content) read(p []byte, off int64) int {
 	p = p[:max(0, min(int64(len(p)), c.size-off))]
 	for n := 0; n < len(p); {
 		at := off + int64(n)
-		n += copy(p[n:], c.sector(at / SectorBytes).bytes()[at%SectorBytes:])
+		n += copy(p[n:], c.sector(at / vfs.SectorBytes).bytes()[at%vfs.SectorBytes:])
 	}
 	return len(p)
 }
@@ -81,9 +83,9 @@ func (c *content) apply(change dataChange) {
 
 // trim forgets what lies past the end, so that growing again reveals zeros.
 func (c *content) trim() {
-	c.sectors = c.sectors[:min(int64(len(c.sectors)), c.usedBytes()/SectorBytes)]
-	if last, tail := c.size/SectorBytes, c.size%SectorBytes; c.sector(last) != nil {
-		cut := make(sector, SectorBytes)
+	c.sectors = c.sectors[:min(int64(len(c.sectors)), c.usedBytes()/vfs.SectorBytes)]
+	if last, tail := c.size/vfs.SectorBytes, c.size%vfs.SectorBytes; c.sector(last) != nil {
+		cut := make(sector, vfs.SectorBytes)
 		copy(cut, c.sectors[last][:tail])
 		c.sectors[last] = cut
 	}

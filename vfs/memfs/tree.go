@@ -1,4 +1,4 @@
-package vfs
+package memfs
 
 import (
 	"io/fs"
@@ -9,8 +9,8 @@ import (
 	"syscall"
 )
 
-// node is a file or a directory of a Mem, both as it is seen and as it is durable.
-// Everything in this file needs the Mem's mutex.
+// node is a file or a directory of an FS, both as it is seen and as it is durable.
+// Everything in this file needs the FS's mutex.
 type node struct {
 	entries, syncedEntries map[string]*node // nil in a file
 	lockHolders            int
@@ -64,7 +64,7 @@ func (c nameChange) canBeDurable() bool {
 		(c.to.dir == nil || c.to.dir.syncedEntries[c.to.base] == c.replaced)
 }
 
-func (m *Mem) changeName(c nameChange) {
+func (m *FS) changeName(c nameChange) {
 	if c.to.dir != nil {
 		if c.replaced = c.to.target(); c.replaced != nil {
 			c.replaced.links--
@@ -81,7 +81,7 @@ func (m *Mem) changeName(c nameChange) {
 	m.unsynced = append(m.unsynced, c)
 }
 
-func (m *Mem) addName(path string, file *node) error {
+func (m *FS) addName(path string, file *node) error {
 	to, err := m.resolve(path)
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func (m *Mem) addName(path string, file *node) error {
 }
 
 // reclaim frees the space of a file that has just lost its last name or handle.
-func (m *Mem) reclaim(n *node) {
+func (m *FS) reclaim(n *node) {
 	if n.links == 0 && n.handles == 0 {
 		m.stats.UsedBytes -= n.now.usedBytes()
 	}
@@ -102,7 +102,7 @@ func (m *Mem) reclaim(n *node) {
 
 // syncNames makes the changes in dir durable, and with them the earlier changes
 // elsewhere that a rename between directories rests on.
-func (m *Mem) syncNames(dir *node) {
+func (m *FS) syncNames(dir *node) {
 	var due, rest []nameChange
 	var needed []name
 	for _, c := range slices.Backward(m.unsynced) {
@@ -129,7 +129,7 @@ func splitPath(p string) []string {
 }
 
 // walk finds a directory.
-func (m *Mem) walk(bases []string) (*node, error) {
+func (m *FS) walk(bases []string) (*node, error) {
 	dir := m.root
 	for _, base := range bases {
 		if dir = dir.entries[base]; dir == nil {
@@ -143,7 +143,7 @@ func (m *Mem) walk(bases []string) (*node, error) {
 }
 
 // resolve finds the place that path names, which may be empty.
-func (m *Mem) resolve(path string) (name, error) {
+func (m *FS) resolve(path string) (name, error) {
 	bases := splitPath(path)
 	if len(bases) == 0 {
 		return name{}, syscall.EISDIR
@@ -152,7 +152,7 @@ func (m *Mem) resolve(path string) (name, error) {
 	return name{dir, bases[len(bases)-1]}, err
 }
 
-func (m *Mem) findName(path string) (name, error) {
+func (m *FS) findName(path string) (name, error) {
 	n, err := m.resolve(path)
 	if err == nil && n.target() == nil {
 		err = fs.ErrNotExist
@@ -160,7 +160,7 @@ func (m *Mem) findName(path string) (name, error) {
 	return n, err
 }
 
-func (m *Mem) findFile(path string) (*node, error) {
+func (m *FS) findFile(path string) (*node, error) {
 	n, err := m.findName(path)
 	if err != nil {
 		return nil, err

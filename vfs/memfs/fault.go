@@ -1,4 +1,4 @@
-package vfs
+package memfs
 
 import (
 	"context"
@@ -8,18 +8,20 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/sluice/sluice/vfs"
 )
 
 var (
-	// ErrCrashed is what every call on a Mem returns after a power cut or a kill.
+	// ErrCrashed is what every call on an FS returns after a power cut or a kill.
 	ErrCrashed = errors.New("the simulated machine has crashed")
 	// ErrInjected is an I/O error for hooks to return.
 	ErrInjected = errors.New("injected I/O error")
 )
 
-// Op describes a call on a Mem.
+// Op describes a call on an FS.
 type Op struct {
-	Index   int64 // counts the Mem's operations from 0
+	Index   int64 // counts the FS's operations from 0
 	Kind    OpKind
 	Path    string // for a File, the one it was opened by
 	NewPath string // of a rename or link
@@ -42,10 +44,10 @@ func (op Op) String() string {
 	return s
 }
 
-func (op Op) wrap(err error) error { return pathError(op.Kind.String(), op.Path, err) }
+func (op Op) wrap(err error) error { return vfs.PathError(op.Kind.String(), op.Path, err) }
 
 // Hook decides the fate of an operation before it takes effect. It runs on the
-// caller's goroutine, so concurrently, with no lock held: it may block or use the Mem.
+// caller's goroutine, so concurrently, with no lock held: it may block or use the FS.
 type Hook func(ctx context.Context, op Op) Fault
 
 // Fault is what happens to an operation. The zero Fault lets it pass.
@@ -64,7 +66,7 @@ type Fault struct {
 	// ShortBytes, if positive, fails a read or write after that many bytes (for a
 	// write, the whole sectors among them), with Err or else ErrInjected.
 	ShortBytes int
-	// CutPower crashes the Mem, with this operation in flight. See AfterPowerCut.
+	// CutPower crashes the FS, with this operation in flight. See AfterPowerCut.
 	CutPower bool
 	// After lets the operation take full effect before Err or CutPower strikes.
 	After bool
@@ -83,9 +85,9 @@ func (f Fault) allowedBytes(n int) int {
 	return n
 }
 
-// SetHook installs the hook for all later operations; nil removes it. The Mems
+// SetHook installs the hook for all later operations; nil removes it. The file systems
 // that come from a crash or Clone start without one.
-func (m *Mem) SetHook(hook Hook) {
+func (m *FS) SetHook(hook Hook) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.hook = hook
@@ -93,7 +95,7 @@ func (m *Mem) SetHook(hook Hook) {
 
 // FlipBit inverts one bit, 0 to 7, of the byte at off, in every version of the file
 // that a crash could leave. It is not an operation, and flipping again undoes it.
-func (m *Mem) FlipBit(path string, off int64, bit int) error {
+func (m *FS) FlipBit(path string, off int64, bit int) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	n, err := m.findFile(path)
@@ -101,12 +103,12 @@ func (m *Mem) FlipBit(path string, off int64, bit int) error {
 		err = fs.ErrInvalid
 	}
 	if err != nil {
-		return pathError("flip", path, err)
+		return vfs.PathError("flip", path, err)
 	}
-	index := off / SectorBytes
+	index := off / vfs.SectorBytes
 	flip := func(s sector) dataChange {
 		flipped := slices.Clone(s.bytes())
-		flipped[off%SectorBytes] ^= 1 << bit
+		flipped[off%vfs.SectorBytes] ^= 1 << bit
 		return dataChange{at: index, data: flipped}
 	}
 	n.now.apply(flip(n.now.sector(index)))
@@ -122,7 +124,7 @@ func (m *Mem) FlipBit(path string, off int64, bit int) error {
 }
 
 // do runs one operation; apply is its effect, and runs under the mutex.
-func (m *Mem) do(ctx context.Context, op Op, apply func(Fault) error) error {
+func (m *FS) do(ctx context.Context, op Op, apply func(Fault) error) error {
 	fault, err := m.begin(ctx, op)
 	if err != nil {
 		return err
@@ -131,7 +133,7 @@ func (m *Mem) do(ctx context.Context, op Op, apply func(Fault) error) error {
 }
 
 // change is do for the operations that a read-only disk refuses, and that can be late.
-func (m *Mem) change(ctx context.Context, op Op, apply func(Fault) error) error {
+func (m *FS) change(ctx context.Context, op Op, apply func(Fault) error) error {
 	fault, err := m.begin(ctx, op)
 	if err != nil {
 		return err
@@ -150,7 +152,7 @@ func (m *Mem) change(ctx context.Context, op Op, apply func(Fault) error) error 
 }
 
 // begin counts op and asks the hook about it. Unless it fails, end must follow.
-func (m *Mem) begin(ctx context.Context, op Op) (Fault, error) {
+func (m *FS) begin(ctx context.Context, op Op) (Fault, error) {
 	if err := ctx.Err(); err != nil {
 		return Fault{}, err
 	}
@@ -186,7 +188,7 @@ func (m *Mem) begin(ctx context.Context, op Op) (Fault, error) {
 }
 
 // wait serves the fault's delay and hang, or returns ctx's error.
-func (m *Mem) wait(ctx context.Context, fault Fault) error {
+func (m *FS) wait(ctx context.Context, fault Fault) error {
 	if !fault.waits() {
 		return nil
 	}
@@ -209,7 +211,7 @@ func (m *Mem) wait(ctx context.Context, fault Fault) error {
 	}
 }
 
-func (m *Mem) end(op Op, fault Fault, abandoned error, apply func(Fault) error) error {
+func (m *FS) end(op Op, fault Fault, abandoned error, apply func(Fault) error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if abandoned == nil && fault.CutPower && !fault.After {

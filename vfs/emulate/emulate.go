@@ -1,4 +1,6 @@
-package vfs
+// Package emulate delays and throttles a file system as a cloud volume would. It is
+// not a stable API.
+package emulate
 
 import (
 	"cmp"
@@ -9,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/alarm"
+	"github.com/sluice/sluice/vfs"
 )
 
 const (
@@ -41,7 +44,7 @@ func (s DeviceStats) Sub(earlier DeviceStats) DeviceStats {
 	}
 }
 
-// Emulated is a file system that behaves as if it were on a cloud volume.
+// FS is a file system that behaves as if it were on a cloud volume.
 //
 // Reads and writes draw on the same two budgets. When either is spent for the
 // current window, requests queue in order of arrival for a later one. Each then
@@ -49,8 +52,8 @@ func (s DeviceStats) Sub(earlier DeviceStats) DeviceStats {
 //
 // The file system beneath works during that time, syncs included, so it adds only
 // what it takes beyond the model. Where its syncs are slower than that, see Unsynced.
-type Emulated struct {
-	FS
+type FS struct {
+	vfs.FS
 
 	mu        sync.Mutex
 	profile   Profile
@@ -65,66 +68,69 @@ type Emulated struct {
 	spentOps, spentBytes   float64 // in that window
 }
 
-// Emulate returns fs behind the model of a volume with profile p.
-func Emulate(fs FS, p Profile) *Emulated {
-	e := &Emulated{epoch: time.Now(), random: rand.New(rand.NewPCG(0, 0))}
-	e.FS = meteredFS{fs, e}
+// New returns fs behind the model of a volume with profile p.
+func New(fs vfs.FS, p Profile) *FS {
+	e := &FS{epoch: time.Now(), random: rand.New(rand.NewPCG(0, 0))}
+	e.FS = vfs.Metered(fs, meter{e})
 	e.SetProfile(p)
 	return e
 }
 
 // Stats returns the counters so far.
-func (e *Emulated) Stats() DeviceStats {
+func (e *FS) Stats() DeviceStats {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.stats
 }
 
 // SetProfile changes the volume for requests that arrive later, with fresh budgets.
-func (e *Emulated) SetProfile(p Profile) {
+func (e *FS) SetProfile(p Profile) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	p.Window, p.OpBytes = cmp.Or(p.Window, time.Second), cmp.Or(p.OpBytes, MaxRequestBytes)
+	p.Window, p.OpBytes = cmp.Or(p.Window, time.Second), cmp.Or(p.OpBytes, vfs.MaxRequestBytes)
 	e.profile, e.window, e.spentOps, e.spentBytes, e.linkFree = p, 0, 0, 0, 0
 }
 
 // SetLimited(false) lifts the budgets and the latency, to prepare data quickly.
 // Requests are then counted but not billed.
-func (e *Emulated) SetLimited(limited bool) {
+func (e *FS) SetLimited(limited bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.unlimited = !limited
 }
 
 // Stall holds the requests that arrive in the next d until that time is over.
-func (e *Emulated) Stall(d time.Duration) {
+func (e *FS) Stall(d time.Duration) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.stalledUntil = time.Since(e.epoch) + d
 }
 
-func (e *Emulated) transfer(ctx context.Context, t transfer) (int, error) {
+// meter is the side of an FS that requests pass through.
+type meter struct{ *FS }
+
+func (e meter) Transfer(ctx context.Context, t vfs.Transfer) (int, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
-	due := e.admit(1, len(t.p), t.write)
-	n, err := t.run(ctx)
+	due := e.admit(1, len(t.Bytes), t.Write)
+	n, err := t.Run(ctx)
 	if err := e.sleepUntil(ctx, due); err != nil {
 		return 0, err
 	}
 	return n, err
 }
 
-func (e *Emulated) metadata(ctx context.Context, c cost, call func() error) error {
+func (e meter) Metadata(ctx context.Context, c vfs.Cost, call func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	due := e.admit(c.requests, c.bytes, true)
+	due := e.admit(c.Requests, c.Bytes, true)
 	err := call()
 	return cmp.Or(e.sleepUntil(ctx, due), err)
 }
 
-func (e *Emulated) sleepUntil(ctx context.Context, due time.Duration) error {
+func (e *FS) sleepUntil(ctx context.Context, due time.Duration) error {
 	if d := due - time.Since(e.epoch); d > 0 {
 		return alarm.Sleep(ctx, d)
 	}
@@ -133,7 +139,7 @@ func (e *Emulated) sleepUntil(ctx context.Context, due time.Duration) error {
 
 // admit bills requests that follow each other, of bytes in all, and returns when
 // the last completes.
-func (e *Emulated) admit(requests, bytes int, write bool) time.Duration {
+func (e *FS) admit(requests, bytes int, write bool) time.Duration {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	latency := e.profile.ReadLatency
@@ -164,7 +170,7 @@ func (e *Emulated) admit(requests, bytes int, write bool) time.Duration {
 
 // spend draws on the first window, from now on, that has some of both budgets left,
 // and returns its start. An overdraft is carried into the next window.
-func (e *Emulated) spend(now time.Duration, ops, bytes int) time.Duration {
+func (e *FS) spend(now time.Duration, ops, bytes int) time.Duration {
 	length := e.profile.Window
 	opBudget, byteBudget := perWindow(e.profile.IOPS, length), perWindow(e.profile.BytesPerSec, length)
 	current := int64(now / length)

@@ -1,4 +1,4 @@
-package vfs
+package memfs
 
 import (
 	"maps"
@@ -12,7 +12,7 @@ import (
 // All that was durable survives, with a subset, chosen by seed, of the rest: of
 // sectors, writes in flight included, of changes of size, and of creates, links,
 // renames and removals. It may be called again to try other seeds on the same cut.
-func (m *Mem) AfterPowerCut(seed uint64) *Mem {
+func (m *FS) AfterPowerCut(seed uint64) *FS {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.cutPower()
@@ -33,7 +33,7 @@ func (m *Mem) AfterPowerCut(seed uint64) *Mem {
 // AfterKill ends the process that used m, and returns the file system as the next
 // process finds it: no locks or open files, and what was unsynced is still there
 // and still unsynced. Every call on m then fails with ErrCrashed.
-func (m *Mem) AfterKill() *Mem {
+func (m *FS) AfterKill() *FS {
 	m.mu.Lock()
 	m.halt()
 	m.mu.Unlock()
@@ -42,7 +42,7 @@ func (m *Mem) AfterKill() *Mem {
 
 // Clone returns what AfterKill would, but leaves m running. The two share their
 // bytes, so it is cheap. A provider's snapshot is Clone().AfterPowerCut(seed).
-func (m *Mem) Clone() *Mem {
+func (m *FS) Clone() *FS {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	next := m.copy()
@@ -51,13 +51,13 @@ func (m *Mem) Clone() *Mem {
 }
 
 // Crashed reports whether the power was cut or the process killed.
-func (m *Mem) Crashed() bool {
+func (m *FS) Crashed() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.crashed
 }
 
-func (m *Mem) crashSignal() <-chan struct{} {
+func (m *FS) crashSignal() <-chan struct{} {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.crash == nil {
@@ -70,14 +70,14 @@ func (m *Mem) crashSignal() <-chan struct{} {
 
 // The methods below need the mutex.
 
-func (m *Mem) halt() {
+func (m *FS) halt() {
 	if !m.crashed && m.crash != nil {
 		close(m.crash)
 	}
 	m.crashed, m.inFlight = true, nil
 }
 
-func (m *Mem) cutPower() {
+func (m *FS) cutPower() {
 	for _, w := range m.inFlight {
 		for _, c := range w.changes(len(w.sectors)) {
 			w.node.now.apply(c)
@@ -88,9 +88,9 @@ func (m *Mem) cutPower() {
 }
 
 // copy duplicates the stored state, but for the counts that countLinks restores.
-func (m *Mem) copy() *Mem {
+func (m *FS) copy() *FS {
 	copies := nodeCopies{}
-	next := &Mem{root: copies.of(m.root), memSettings: m.memSettings}
+	next := &FS{root: copies.of(m.root), memSettings: m.memSettings}
 	for _, c := range m.unsynced {
 		c.from.dir, c.to.dir = copies.of(c.from.dir), copies.of(c.to.dir)
 		c.node, c.replaced = copies.of(c.node), copies.of(c.replaced)
@@ -118,7 +118,7 @@ func (copies nodeCopies) of(n *node) *node {
 	return c
 }
 
-func (m *Mem) countLinks(dir *node) {
+func (m *FS) countLinks(dir *node) {
 	for _, n := range dir.entries {
 		if n.links++; n.links == 1 {
 			m.stats.UsedBytes += n.now.usedBytes()

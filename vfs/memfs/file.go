@@ -1,17 +1,19 @@
-package vfs
+package memfs
 
 import (
 	"context"
 	"io"
 	"io/fs"
 	"slices"
+
+	"github.com/sluice/sluice/vfs"
 )
 
 type memFile struct {
-	mem      *Mem
+	mem      *FS
 	path     string
 	writable bool
-	mode     WriteMode
+	mode     vfs.WriteMode
 	direct   bool
 	node     *node
 	closed   bool // under mem.mu
@@ -27,7 +29,7 @@ type memWrite struct {
 func (w *memWrite) changes(n int) []dataChange {
 	changes := w.sectors[:n:n]
 	if n > 0 {
-		if end := (changes[n-1].at + 1) * SectorBytes; end > w.node.now.size {
+		if end := (changes[n-1].at + 1) * vfs.SectorBytes; end > w.node.now.size {
 			changes = append(changes, resizeTo(end))
 		}
 	}
@@ -38,9 +40,9 @@ func (f *memFile) Direct() bool { return f.direct }
 
 func (f *memFile) ReadAlign() int {
 	if f.direct {
-		return minReadAlign
+		return vfs.MinReadAlign
 	}
-	return SectorBytes
+	return vfs.SectorBytes
 }
 
 // check refuses a call that a real file would refuse before it reached the disk.
@@ -52,18 +54,18 @@ func (f *memFile) check(op Op, isAligned bool) error {
 	case f.closed:
 		err = fs.ErrClosed
 	case !isAligned:
-		err = errMisaligned
+		err = vfs.ErrMisaligned
 	case op.Offset < 0:
 		err = fs.ErrInvalid
 	case !f.writable && op.Kind.Mutates() && op.Kind != OpSync:
-		err = errNotWritable
+		err = vfs.ErrNotWritable
 	}
 	return op.wrap(err)
 }
 
 func (f *memFile) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 	op := Op{Kind: OpRead, Path: f.path, Offset: off, Bytes: len(p)}
-	if err := f.check(op, aligned(p, off, f.ReadAlign())); err != nil {
+	if err := f.check(op, vfs.Aligned(p, off, f.ReadAlign())); err != nil {
 		return 0, err
 	}
 	n := 0
@@ -80,17 +82,17 @@ func (f *memFile) ReadAt(ctx context.Context, p []byte, off int64) (int, error) 
 
 func (f *memFile) WriteAt(ctx context.Context, p []byte, off int64) error {
 	op := Op{Kind: OpWrite, Path: f.path, Offset: off, Bytes: len(p)}
-	if err := f.check(op, aligned(p, off, SectorBytes)); err != nil {
+	if err := f.check(op, vfs.Aligned(p, off, vfs.SectorBytes)); err != nil {
 		return err
 	}
 	op.write = &memWrite{f.node, sectorChanges(p, off)}
 	return f.mem.change(ctx, op, func(fault Fault) error {
-		sectors := fault.allowedBytes(op.Bytes) / SectorBytes
+		sectors := fault.allowedBytes(op.Bytes) / vfs.SectorBytes
 		if err := f.apply(op.write.changes(sectors)...); err != nil {
 			return err
 		}
-		f.mem.stats.WriteBytes += int64(sectors) * SectorBytes
-		if f.mode == SyncEachWrite && fault.ShortBytes == 0 {
+		f.mem.stats.WriteBytes += int64(sectors) * vfs.SectorBytes
+		if f.mode == vfs.SyncEachWrite && fault.ShortBytes == 0 {
 			f.node.sync()
 		}
 		return nil
@@ -122,9 +124,9 @@ func (f *memFile) resize(ctx context.Context, kind OpKind, size int64) error {
 func (f *memFile) apply(changes ...dataChange) error {
 	n, m := f.node, f.mem
 	if last := len(changes) - 1; last >= 0 && changes[last].resize {
-		growth := alignUp(changes[last].at, SectorBytes) - n.now.usedBytes()
+		growth := vfs.AlignUp(changes[last].at, vfs.SectorBytes) - n.now.usedBytes()
 		if growth > max(0, m.capacity-m.stats.UsedBytes) {
-			return ErrNoSpace
+			return vfs.ErrNoSpace
 		}
 		m.charge(n, growth)
 	}
@@ -136,7 +138,7 @@ func (f *memFile) apply(changes ...dataChange) error {
 }
 
 // charge counts a file's growth, unless a late call has outlived the file.
-func (m *Mem) charge(n *node, growth int64) {
+func (m *FS) charge(n *node, growth int64) {
 	if n.links > 0 || n.handles > 0 {
 		m.stats.UsedBytes += growth
 	}
@@ -183,7 +185,7 @@ func (f *memFile) Close() error {
 	f.mem.mu.Lock()
 	defer f.mem.mu.Unlock()
 	if f.closed {
-		return pathError("close", f.path, fs.ErrClosed)
+		return vfs.PathError("close", f.path, fs.ErrClosed)
 	}
 	f.closed = true
 	f.node.handles--

@@ -1,6 +1,6 @@
-package vfs
+package memfs
 
-// OpKind names a method of FS or File.
+// OpKind names a method of vfs.FS or vfs.File.
 type OpKind int
 
 // The kinds of operation. Close is none: it does no I/O that the caller depends on.

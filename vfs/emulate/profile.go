@@ -1,4 +1,4 @@
-package vfs
+package emulate
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/vfs"
 )
 
 // Profile describes a cloud volume.
@@ -27,10 +28,10 @@ const (
 )
 
 var namedProfiles = map[string]Profile{
-	"pl0": {180e6, 5_000, 100 * time.Millisecond, MaxRequestBytes, 400 * time.Microsecond, 400 * time.Microsecond},
-	"pl3": {1_100e6, 105_000, 100 * time.Millisecond, MaxRequestBytes, 200 * time.Microsecond, 200 * time.Microsecond},
-	"gp3": {130e6, 5_000, time.Second, MaxRequestBytes, 600 * time.Microsecond, 900 * time.Microsecond},
-	"io2": {3_100e6, 100_000, time.Second, MaxRequestBytes, 300 * time.Microsecond, 400 * time.Microsecond},
+	"pl0": {180e6, 5_000, 100 * time.Millisecond, vfs.MaxRequestBytes, 400 * time.Microsecond, 400 * time.Microsecond},
+	"pl3": {1_100e6, 105_000, 100 * time.Millisecond, vfs.MaxRequestBytes, 200 * time.Microsecond, 200 * time.Microsecond},
+	"gp3": {130e6, 5_000, time.Second, vfs.MaxRequestBytes, 600 * time.Microsecond, 900 * time.Microsecond},
+	"io2": {3_100e6, 100_000, time.Second, vfs.MaxRequestBytes, 300 * time.Microsecond, 400 * time.Microsecond},
 }
 
 // profileFields are those of profileForm. A unit converts one to Profile's.

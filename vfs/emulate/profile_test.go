@@ -1,15 +1,17 @@
-package vfs
+package emulate
 
 import (
 	"strings"
 	"testing"
+
+	"github.com/sluice/sluice/vfs/internal/vfstest"
 )
 
 func TestParseProfile(t *testing.T) {
 	for text, want := range map[string]string{
 		" GP3\r\n": "gp3", "180,5000,100,256,400,400": "pl0", "0.5, 10, 20, 16, 0, 1.5": "0.5,10,20,16,0,1.5",
 	} {
-		if got := must(ParseProfile(text)).String(); got != want {
+		if got := vfstest.Must(ParseProfile(text)).String(); got != want {
 			t.Errorf("%q is %q, want %q", text, got, want)
 		}
 	}

@@ -1,4 +1,6 @@
-package vfs
+// Package memfs is a file system in memory for tests, which can fail, hang, fill up
+// and lose power. It is not a stable API.
+package memfs
 
 import (
 	"context"
@@ -8,24 +10,26 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+
+	"github.com/sluice/sluice/vfs"
 )
 
-// defaultCapacityBytes is the size of a Mem that is not meant to fill.
+// defaultCapacityBytes is the size of an FS that is not meant to fill.
 const defaultCapacityBytes = 1 << 40
 
-// Mem is a file system in memory, and a disk as hostile as a real one may be: see
-// SetHook for faults and AfterPowerCut for crashes. Nothing is durable until FS
-// and File promise that it is; syncing a file does not even save its name.
+// FS is a file system in memory, and a disk as hostile as a real one may be: see
+// SetHook for faults and AfterPowerCut for crashes. Nothing is durable until vfs.FS
+// and vfs.File promise that it is; syncing a file does not even save its name.
 //
-// Relative paths start at the root, which always exists. Mem holds no mutex while
+// Relative paths start at the root, which always exists. FS holds no mutex while
 // it waits, so it works under testing/synctest.
-type Mem struct {
+type FS struct {
 	mu       sync.Mutex
 	root     *node
 	unsynced []nameChange
 	inFlight []*memWrite // writes that the hook is holding up
 	hook     Hook
-	stats    MemStats
+	stats    Stats
 	memSettings
 
 	crashed bool
@@ -39,8 +43,8 @@ type memSettings struct {
 	noDirect bool
 }
 
-// MemStats counts what a Mem was asked to do, and what it holds.
-type MemStats struct {
+// Stats counts what an FS was asked to do, and what it holds.
+type Stats struct {
 	Ops                   int64          // of all kinds, failed ones included
 	ByKind                [opKinds]int64 // indexed by OpKind
 	ReadBytes, WriteBytes int64          // really moved
@@ -48,20 +52,20 @@ type MemStats struct {
 	OpenFiles, Locks      int
 }
 
-// NewMem returns an empty file system.
-func NewMem() *Mem {
-	return &Mem{root: newDir(), memSettings: memSettings{capacity: defaultCapacityBytes}}
+// New returns an empty file system.
+func New() *FS {
+	return &FS{root: newDir(), memSettings: memSettings{capacity: defaultCapacityBytes}}
 }
 
-// Stats returns the counters, which start at zero in each new Mem.
-func (m *Mem) Stats() MemStats {
+// Stats returns the counters, which start at zero in each new FS.
+func (m *FS) Stats() Stats {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.stats
 }
 
 // SetCapacity makes growth past bytes fail with ErrNoSpace. 0 lifts the limit.
-func (m *Mem) SetCapacity(bytes int64) {
+func (m *FS) SetCapacity(bytes int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.capacity = bytes; bytes == 0 {
@@ -70,7 +74,7 @@ func (m *Mem) SetCapacity(bytes int64) {
 }
 
 // SetReadOnly makes every change fail, as on a read-only mount.
-func (m *Mem) SetReadOnly(readOnly bool) {
+func (m *FS) SetReadOnly(readOnly bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.readOnly = readOnly
@@ -78,14 +82,14 @@ func (m *Mem) SetReadOnly(readOnly bool) {
 
 // SetDirect(false) makes files opened later look as OS's do where direct I/O is
 // refused: Direct is false, and ReadAlign is SectorBytes instead of 512.
-func (m *Mem) SetDirect(direct bool) {
+func (m *FS) SetDirect(direct bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.noDirect = !direct
 }
 
-// Create implements FS.
-func (m *Mem) Create(ctx context.Context, path string, mode WriteMode) (File, error) {
+// Create implements vfs.FS.
+func (m *FS) Create(ctx context.Context, path string, mode vfs.WriteMode) (vfs.File, error) {
 	f := &memFile{mem: m, path: path, writable: true, mode: mode}
 	return m.open(ctx, OpCreate, f, func() (*node, error) {
 		file := &node{}
@@ -93,12 +97,12 @@ func (m *Mem) Create(ctx context.Context, path string, mode WriteMode) (File, er
 	})
 }
 
-// Open implements FS.
-func (m *Mem) Open(ctx context.Context, path string) (File, error) {
+// Open implements vfs.FS.
+func (m *FS) Open(ctx context.Context, path string) (vfs.File, error) {
 	return m.open(ctx, OpOpen, &memFile{mem: m, path: path}, func() (*node, error) { return m.findFile(path) })
 }
 
-func (m *Mem) open(ctx context.Context, kind OpKind, f *memFile, find func() (*node, error)) (File, error) {
+func (m *FS) open(ctx context.Context, kind OpKind, f *memFile, find func() (*node, error)) (vfs.File, error) {
 	err := m.do(ctx, Op{Kind: kind, Path: f.path}, func(fault Fault) (err error) {
 		if f.node, err = find(); err == nil && fault.succeeds() {
 			f.direct = !m.noDirect
@@ -113,8 +117,8 @@ func (m *Mem) open(ctx context.Context, kind OpKind, f *memFile, find func() (*n
 	return f, nil
 }
 
-// Remove implements FS.
-func (m *Mem) Remove(ctx context.Context, path string) error {
+// Remove implements vfs.FS.
+func (m *FS) Remove(ctx context.Context, path string) error {
 	return m.change(ctx, Op{Kind: OpRemove, Path: path}, func(Fault) error {
 		from, err := m.findName(path)
 		if err != nil {
@@ -128,8 +132,8 @@ func (m *Mem) Remove(ctx context.Context, path string) error {
 	})
 }
 
-// Rename implements FS.
-func (m *Mem) Rename(ctx context.Context, oldPath, newPath string) error {
+// Rename implements vfs.FS.
+func (m *FS) Rename(ctx context.Context, oldPath, newPath string) error {
 	return m.change(ctx, Op{Kind: OpRename, Path: oldPath, NewPath: newPath}, func(Fault) error {
 		from, err := m.findName(oldPath)
 		if err != nil {
@@ -153,8 +157,8 @@ func (m *Mem) Rename(ctx context.Context, oldPath, newPath string) error {
 	})
 }
 
-// Link implements FS.
-func (m *Mem) Link(ctx context.Context, oldPath, newPath string) error {
+// Link implements vfs.FS.
+func (m *FS) Link(ctx context.Context, oldPath, newPath string) error {
 	return m.change(ctx, Op{Kind: OpLink, Path: oldPath, NewPath: newPath}, func(Fault) error {
 		file, err := m.findFile(oldPath)
 		if err != nil {
@@ -164,8 +168,8 @@ func (m *Mem) Link(ctx context.Context, oldPath, newPath string) error {
 	})
 }
 
-// MkdirAll implements FS.
-func (m *Mem) MkdirAll(ctx context.Context, dir string) error {
+// MkdirAll implements vfs.FS.
+func (m *FS) MkdirAll(ctx context.Context, dir string) error {
 	return m.do(ctx, Op{Kind: OpMkdir, Path: dir}, func(Fault) error {
 		parent := m.root
 		for _, base := range splitPath(dir) {
@@ -184,13 +188,13 @@ func (m *Mem) MkdirAll(ctx context.Context, dir string) error {
 	})
 }
 
-// List implements FS.
-func (m *Mem) List(ctx context.Context, dir string) ([]Entry, error) {
-	var entries []Entry
+// List implements vfs.FS.
+func (m *FS) List(ctx context.Context, dir string) ([]vfs.Entry, error) {
+	var entries []vfs.Entry
 	err := m.doInDir(ctx, OpList, dir, func(d *node, _ Fault) error {
 		for _, base := range slices.Sorted(maps.Keys(d.entries)) {
 			n := d.entries[base]
-			entries = append(entries, Entry{Name: base, Bytes: n.now.size, IsDir: n.isDir()})
+			entries = append(entries, vfs.Entry{Name: base, Bytes: n.now.size, IsDir: n.isDir()})
 		}
 		return nil
 	})
@@ -200,16 +204,16 @@ func (m *Mem) List(ctx context.Context, dir string) ([]Entry, error) {
 	return entries, nil
 }
 
-// SyncDir implements FS.
-func (m *Mem) SyncDir(ctx context.Context, dir string) error {
+// SyncDir implements vfs.FS.
+func (m *FS) SyncDir(ctx context.Context, dir string) error {
 	return m.doInDir(ctx, OpSyncDir, dir, func(d *node, _ Fault) error {
 		m.syncNames(d)
 		return nil
 	})
 }
 
-// FreeBytes implements FS.
-func (m *Mem) FreeBytes(ctx context.Context, dir string) (int64, error) {
+// FreeBytes implements vfs.FS.
+func (m *FS) FreeBytes(ctx context.Context, dir string) (int64, error) {
 	var free int64
 	err := m.doInDir(ctx, OpFreeBytes, dir, func(*node, Fault) error {
 		free = max(0, m.capacity-m.stats.UsedBytes)
@@ -218,12 +222,12 @@ func (m *Mem) FreeBytes(ctx context.Context, dir string) (int64, error) {
 	return free, err
 }
 
-// Lock implements FS.
-func (m *Mem) Lock(ctx context.Context, dir string, shared bool) (io.Closer, error) {
+// Lock implements vfs.FS.
+func (m *FS) Lock(ctx context.Context, dir string, shared bool) (io.Closer, error) {
 	lock := &memLock{mem: m}
 	err := m.doInDir(ctx, OpLock, dir, func(d *node, fault Fault) error {
 		if d.lockHolders > 0 && (!shared || !d.lockShared) {
-			return ErrLocked
+			return vfs.ErrLocked
 		}
 		if fault.succeeds() {
 			lock.dir, d.lockShared = d, shared
@@ -238,7 +242,7 @@ func (m *Mem) Lock(ctx context.Context, dir string, shared bool) (io.Closer, err
 	return lock, nil
 }
 
-func (m *Mem) doInDir(ctx context.Context, kind OpKind, dir string, apply func(*node, Fault) error) error {
+func (m *FS) doInDir(ctx context.Context, kind OpKind, dir string, apply func(*node, Fault) error) error {
 	return m.do(ctx, Op{Kind: kind, Path: dir}, func(fault Fault) error {
 		d, err := m.walk(splitPath(dir))
 		if err != nil {
@@ -249,7 +253,7 @@ func (m *Mem) doInDir(ctx context.Context, kind OpKind, dir string, apply func(*
 }
 
 type memLock struct {
-	mem *Mem
+	mem *FS
 	dir *node // nil once closed
 }
 
