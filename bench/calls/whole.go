@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"os"
 	"time"
-
-	"github.com/sluice/sluice/cmd/internal/records"
 )
 
 // This file times the calls on a whole store. They come before any write, so
@@ -122,39 +120,6 @@ func (t *trial) restore() error {
 		return err
 	}
 	return errors.Join(t.verifyEnds(restored), restored.close(), os.RemoveAll(t.path(copyName)))
-}
-
-func (t *trial) export() error { return t.once(t.writeExport) }
-
-func (t *trial) writeExport() error {
-	f, err := os.Create(t.path(exportName))
-	if err != nil {
-		return err
-	}
-	var entries int64
-	w := records.NewWriter(f, records.CSV)
-	scanErr := t.store.scan(span{}, func(key, value []byte) bool {
-		entries++
-		err = t.data.verify(key, value, w.Write(records.Record{Key: key, Value: value}))
-		return err == nil
-	})
-	return errors.Join(scanErr, err, w.Finish(), f.Sync(), f.Close(), t.verifyCount(entries))
-}
-
-func (t *trial) importFile() error {
-	if err := t.ensure(exportName, t.writeExport); err != nil {
-		return err
-	}
-	return t.withCopy(func(s store) error { return t.once(func() error { return s.load(t.readExport) }) })
-}
-
-func (t *trial) readExport(put func(key, value []byte) error) error {
-	f, err := os.Open(t.path(exportName))
-	if err != nil {
-		return err
-	}
-	summary, err := records.Read(f, records.ReadOptions{Format: records.CSV}, func(r records.Record) error { return put(r.Key, r.Value) })
-	return errors.Join(err, f.Close(), t.verifyCount(summary.Records))
 }
 
 func (t *trial) verifyCount(entries int64) error {
