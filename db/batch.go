@@ -2,8 +2,10 @@ package db
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/internal/batch"
@@ -11,7 +13,7 @@ import (
 )
 
 // Batch is a list of writes that Apply makes all at once; later ones override earlier.
-// The zero Batch is ready. It copies what it is given, and Apply reports its first error.
+// The zero Batch is ready. It copies what it is given, and Err and Apply report its first error.
 type Batch struct {
 	writes batch.Batch // with raw values
 	size   int
@@ -48,6 +50,22 @@ func (b *Batch) add(key []byte, kind keys.Kind, deadline int64, body []byte, err
 		b.writes.Add(key, keys.AppendHeader(header[:0], kind, deadline), body)
 		b.size = size
 	}
+}
+
+// Err returns why a write was refused, if one was. The batch then takes no more, and Apply returns the same.
+func (b *Batch) Err() error { return b.err }
+
+// Grow makes room for writes whose keys and values come to about bytes more, so that adding
+// them does not copy the batch over and over. A negative number is an error; see Err.
+func (b *Batch) Grow(bytes int) {
+	if bytes < 0 {
+		b.err = cmp.Or(b.err, fmt.Errorf("growing a batch by a negative number of bytes: %d", bytes))
+		return
+	}
+	// Each write also takes three bytes or more for its kind and lengths.
+	const overheadShare, maxOverheadBytes = 4, 4 << 20
+	bytes = min(bytes, MaxBatchBytes-b.size)
+	b.writes.Data = slices.Grow(b.writes.Data, bytes+min(bytes/overheadShare, maxOverheadBytes)+keys.MaxHeaderBytes)
 }
 
 // Reset empties the batch, and keeps its memory.
