@@ -119,7 +119,8 @@ func TestClosedHandles(t *testing.T) {
 		s.Expect(!it.Next() && !it.Valid() && it.Key() == nil, "an iterator outlives its store")
 		s.Expect(bytes.Equal(value, s.Want[string(key)]), "Close changed slices that an iterator had handed out")
 		s.Expect(s.Stats().Writes.Commits > 0, "Stats lost its counters")
-		s.Must(errors.Join(it.Close(), snapshot.Close()))
+		s.Is(it.Close(), db.ErrClosed)
+		s.Must(snapshot.Close())
 	})
 }
 

@@ -41,7 +41,7 @@ func (d *DB) Ingest(ctx context.Context, opts IngestOptions, fill func(*Ingester
 		inner.Close()
 	}()
 	if r := opts.Replace; r != nil {
-		if err := checkSpan(r.Start, r.End); err != nil {
+		if err := cmp.Or(checkSpan(r.Start, r.End), r.refuseLimit("Ingest")); err != nil {
 			return err
 		}
 		inner.DeleteRange(r.span())

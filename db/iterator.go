@@ -3,6 +3,7 @@ package db
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -21,13 +22,22 @@ type Iterator struct {
 
 	mu    sync.Mutex     // against the store's or the transaction's end
 	inner *view.Iterator // nil once closed
-	err   error
+	err   error          // what Close returns
+	// orphaned means that the store or the transaction has ended it, and its user has not closed it yet.
+	orphaned bool
 }
 
 // NewIterator returns an iterator over r, on no key yet, whose moves are bound to ctx.
 // It costs no I/O. A seek costs one operation for each sorted run that is not cached;
-// reads then grow from one block to 256 KiB.
+// reads then grow from one block to 256 KiB. Its moves choose the direction and the
+// number of keys, so a Reverse or a Limit is refused with errors.ErrUnsupported.
 func (r *reader) NewIterator(ctx context.Context, span Range) (*Iterator, error) {
+	if span.Reverse {
+		return nil, fmt.Errorf("NewIterator with Range.Reverse: %w: move with Last and Prev, or use Scan", errors.ErrUnsupported)
+	}
+	if err := span.refuseLimit("NewIterator"); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	inner, err := r.source.Iterate(ctx, span.span(), 0)
 	if err != nil {
@@ -74,12 +84,22 @@ func (it *Iterator) Prev() bool {
 }
 
 // Valid reports whether the iterator is on a key.
-func (it *Iterator) Valid() bool { return it.move((*view.Iterator).Valid) }
+func (it *Iterator) Valid() bool {
+	it.mu.Lock()
+	defer it.mu.Unlock()
+	return it.inner != nil && it.inner.Valid()
+}
 
 func (it *Iterator) move(f func(*view.Iterator) bool) bool {
 	it.mu.Lock()
 	defer it.mu.Unlock()
-	return it.inner != nil && f(it.inner)
+	if it.inner != nil {
+		return f(it.inner)
+	}
+	if it.orphaned && it.err == nil {
+		it.err = ErrClosed
+	}
+	return false
 }
 
 // Key returns the current key, or nil. It is valid until the next move or Close.
@@ -124,21 +144,43 @@ func (it *Iterator) cause() error {
 	return err
 }
 
-// Close releases the iterator, and returns the error that stopped it, if one did. It may be called again.
-func (it *Iterator) Close() error { return it.end((*view.Iterator).Close) }
-
-func (it *Iterator) end(release func(*view.Iterator)) error {
+// Close releases the iterator, and returns the error that stopped it, if one did. That is
+// ErrClosed if the store or the transaction ended before the iteration. It may be called again.
+func (it *Iterator) Close() error {
 	it.cancel(ErrClosed) // a move may be waiting for a read
 	it.mu.Lock()
 	defer it.mu.Unlock()
+	it.orphaned = false
 	if it.inner != nil {
 		it.err = it.cause()
-		release(it.inner)
-		it.inner = nil
-		it.sets[0].remove(it)
-		it.sets[1].remove(it)
+		it.detach().Close()
 	}
 	return it.err
+}
+
+// orphan ends the iterator under its user, and leaves alone the slices that the user may still be reading.
+func (it *Iterator) orphan() {
+	it.cancel(ErrClosed)
+	it.mu.Lock()
+	defer it.mu.Unlock()
+	if it.inner == nil {
+		return
+	}
+	it.orphaned, it.err = true, it.cause()
+	if it.err == nil && !it.inner.Exhausted() {
+		it.err = ErrClosed
+	}
+	it.detach().Abandon()
+}
+
+// detach returns the inner iterator, which the caller must end. It requires it.mu.
+func (it *Iterator) detach() *view.Iterator {
+	inner := it.inner
+	it.inner = nil
+	for _, set := range it.sets {
+		set.remove(it)
+	}
+	return inner
 }
 
 // iteratorSet is the open iterators of a store or a transaction. A nil set takes all and keeps none.
@@ -169,13 +211,13 @@ func (s *iteratorSet) remove(it *Iterator) {
 	}
 }
 
-// close ends the iterators, and leaves alone the slices that their users may still be reading.
+// close ends the iterators, and refuses new ones.
 func (s *iteratorSet) close() {
 	s.mu.Lock()
 	open := s.open
 	s.open, s.closed = nil, true
 	s.mu.Unlock()
 	for it := range open {
-		_ = it.end(func(i *view.Iterator) { i.Abandon() })
+		it.orphan()
 	}
 }

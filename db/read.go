@@ -3,6 +3,8 @@ package db
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/sluice/sluice/db/internal/view"
@@ -41,6 +43,14 @@ func Prefix(p []byte) Range {
 }
 
 func (r Range) span() keys.Span { return keys.Span{Start: r.Start, End: r.End} }
+
+// refuseLimit is for the calls that take all of a range's keys.
+func (r Range) refuseLimit(call string) error {
+	if r.Limit != 0 {
+		return fmt.Errorf("%s with Range.Limit: %w: only Scan takes a limit", call, errors.ErrUnsupported)
+	}
+	return nil
+}
 
 type reader struct {
 	db     *DB

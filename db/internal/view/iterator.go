@@ -230,6 +230,9 @@ func (it *Iterator) noteRead() {
 // Valid reports whether the iterator is on a key.
 func (it *Iterator) Valid() bool { return it.valid }
 
+// Exhausted reports whether the last move found no key.
+func (it *Iterator) Exhausted() bool { return it.moved && !it.valid }
+
 // Err returns what ended the iterator, if anything has.
 func (it *Iterator) Err() error { return it.err }
 
