@@ -22,7 +22,7 @@ func Sink[T any](levels [][]T, spanOf func(T) keys.Span, running []*Plan) [][]T 
 			}
 			rest := level
 			for rest > floor {
-				if from, to := Overlapping(sunk[rest-1], spanOf, span); from < to {
+				if from, to := keys.Overlapping(sunk[rest-1], spanOf, span); from < to {
 					break
 				}
 				rest--
@@ -37,7 +37,7 @@ func Sink[T any](levels [][]T, spanOf func(T) keys.Span, running []*Plan) [][]T 
 // Insert adds tables, which are in order and overlap none in it, to a level.
 func Insert[T any](level []T, spanOf func(T) keys.Span, tables ...T) []T {
 	for _, table := range tables {
-		at, _ := Overlapping(level, spanOf, spanOf(table))
+		at, _ := keys.Overlapping(level, spanOf, spanOf(table))
 		level = slices.Insert(level, at, table)
 	}
 	return level

@@ -1,8 +1,6 @@
 package compaction
 
 import (
-	"sort"
-
 	"github.com/sluice/sluice/internal/keys"
 )
 
@@ -54,14 +52,8 @@ func Slices(fences [][]byte) []keys.Span {
 	return spans
 }
 
-// Overlapping returns where, in a sorted level, the tables that overlap span are.
-func Overlapping[T any](level []T, spanOf func(T) keys.Span, span keys.Span) (from, to int) {
-	from = sort.Search(len(level), func(i int) bool { return keys.Before(span.Start, spanOf(level[i]).End) })
-	return from, from + sort.Search(len(level)-from, func(i int) bool { return !keys.Before(spanOf(level[from+i]).Start, span.End) })
-}
-
 func (t *Tree) overlapping(level int, span keys.Span) []*Table {
-	from, to := Overlapping(t.Levels[level], func(t *Table) keys.Span { return t.Span }, span)
+	from, to := keys.Overlapping(t.Levels[level], func(t *Table) keys.Span { return t.Span }, span)
 	return t.Levels[level][from:to]
 }
 

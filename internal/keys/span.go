@@ -1,6 +1,11 @@
 package keys
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"sort"
+)
 
 // Span is the keys with Start <= key < End. An empty End means no upper bound.
 type Span struct{ Start, End []byte }
@@ -47,13 +52,24 @@ func (s Span) Intersect(o Span) Span {
 // Clone returns a copy that shares no memory with s.
 func (s Span) Clone() Span { return Span{bytes.Clone(s.Start), bytes.Clone(s.End)} }
 
+// Overlapping returns where the items that overlap span lie. The items are in order and share no key.
+func Overlapping[T any](items []T, spanOf func(T) Span, span Span) (from, to int) {
+	from = sort.Search(len(items), func(i int) bool { return Before(span.Start, spanOf(items[i]).End) })
+	rest := items[from:]
+	return from, from + sort.Search(len(rest), func(i int) bool { return !Before(spanOf(rest[i]).Start, span.End) })
+}
+
 // SharedPrefix returns the length of the prefix that a and b have in common.
 func SharedPrefix(a, b []byte) int {
-	n := min(len(a), len(b))
-	for i := range n {
-		if a[i] != b[i] {
-			return i
+	const wordBytes = 8
+	i, n := 0, min(len(a), len(b))
+	for ; i+wordBytes <= n; i += wordBytes {
+		if differs := binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]); differs != 0 {
+			return i + bits.TrailingZeros64(differs)/8
 		}
 	}
-	return n
+	for i < n && a[i] == b[i] {
+		i++
+	}
+	return i
 }

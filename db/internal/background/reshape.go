@@ -79,7 +79,7 @@ func (w *Worker) dropDeleted(m *manifest.Manifest) (changed bool) {
 // needed reports whether f may still delete something in a table.
 func needed(f rangedel.Fragment, levels [][]*manifest.Table) bool {
 	return slices.ContainsFunc(levels, func(level []*manifest.Table) bool {
-		from, to := compaction.Overlapping(level, spanOf, f.Span)
+		from, to := keys.Overlapping(level, spanOf, f.Span)
 		return slices.ContainsFunc(level[from:to], func(t *manifest.Table) bool { return hides(f, t) })
 	})
 }

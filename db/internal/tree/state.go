@@ -154,6 +154,6 @@ func (r *Run) Holding(key []byte) *Table {
 
 // Overlapping returns the tables that overlap span.
 func (r *Run) Overlapping(span keys.Span) []*Table {
-	rest := r.Tables[r.Search(span.Start):]
-	return rest[:sort.Search(len(rest), func(i int) bool { return !keys.Before(rest[i].Span.Start, span.End) })]
+	from, to := keys.Overlapping(r.Tables, func(t *Table) keys.Span { return t.Span }, span)
+	return r.Tables[from:to]
 }
