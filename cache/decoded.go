@@ -9,11 +9,10 @@ import (
 	"github.com/dgraph-io/ristretto/v2"
 
 	"github.com/sluice/sluice/internal/arena"
+	"github.com/sluice/sluice/internal/memplan"
 )
 
 const (
-	hottestShare  = 64 // of the memory; the collector takes as much again
-	maxBlockShare = 16
 	// When a block must displace another, it is wanted once in this many times. Those in
 	// steady use get in soon, and the rest seldom cost anything.
 	offerOdds = 8
@@ -62,7 +61,7 @@ func (d *Decoded) Wants(costly bool) bool {
 }
 
 // MaxBlockBytes bounds what Add takes.
-func (d *Decoded) MaxBlockBytes() int { return int(min(d.arena.Limit()/maxBlockShare, 1<<30)) }
+func (d *Decoded) MaxBlockBytes() int { return int(memplan.DecodedBlock.Of(d.arena.Limit())) }
 
 // Add stores a copy of a block. It may decline.
 func (d *Decoded) Add(owner Owner, offset uint32, block []byte) {
@@ -71,7 +70,7 @@ func (d *Decoded) Add(owner Owner, offset uint32, block []byte) {
 	}
 }
 
-func (d *Decoded) hottestBytes() int64 { return d.arena.Limit() / hottestShare }
+func (d *Decoded) hottestBytes() int64 { return memplan.HottestBlocks.Of(d.arena.Limit()) }
 
 func (d *Decoded) start() *ristretto.Cache[uint64, []byte] {
 	d.starting.Lock()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/cache"
+	"github.com/sluice/sluice/sstable"
 )
 
 // timingOdds: one call in this many is timed, since reading the clock costs a cached Get a fifth of its time.
@@ -53,7 +54,9 @@ func (d *DB) Stats() Stats {
 		Reads: ReadStats{
 			Gets: reads.Gets.Load(), NotFound: reads.NotFound.Load(), Scans: reads.Scans.Load(),
 			MemtableHit: reads.MemtableHits.Load(), RecordHits: reads.RecordHits.Load(), RecordMiss: reads.RecordMisses.Load(),
-			BlockHits: env.BlockHits.Load(), BlockMiss: env.BlockMisses.Load(), GetLatency: d.counts.getLatency.histogram(),
+			BlockHits: env.Blocks.Reads(sstable.Memory), PageCacheHits: env.Blocks.Reads(sstable.PageCache),
+			LocalCacheHits: env.Blocks.Reads(sstable.LocalDisk), BlockMiss: env.Blocks.Reads(sstable.Volume),
+			GetLatency: d.counts.getLatency.histogram(),
 		},
 		Memory: MemoryStats{
 			LimitBytes: env.Arena.Limit(), MemtableBytes: d.pool.memtables.Bytes(),

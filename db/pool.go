@@ -7,16 +7,13 @@ import (
 
 	"github.com/sluice/sluice/cache"
 	"github.com/sluice/sluice/db/internal/commit"
+	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/arena"
 	"github.com/sluice/sluice/internal/codec"
+	"github.com/sluice/sluice/internal/memplan"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/sstable"
 )
-
-// Request buffers, and the collector's slack on them, take up to about heapBytes more
-// than a small program does. Resident memory is promised a quarter over the budget, and
-// what that does not cover comes out of the cache. A tiny store's buffers are smaller.
-const heapBytes, minReservingBytes = 32 << 20, 16 << 20
 
 // Pool is one budget and one memory for the stores on a volume. Busy stores get equal
 // shares, and what one leaves idle the others use. It needs no closing: it holds
@@ -26,7 +23,7 @@ type Pool struct {
 	arena     *arena.Arena
 	cache     *cache.Cache
 	decoded   *cache.Decoded
-	summaries sstable.Summaries
+	summaries *sstable.Summaries
 	memtables *commit.Memory
 	frames    *codec.Frames
 	err       error
@@ -44,11 +41,10 @@ func newPool(b ratelimit.Budget, c ratelimit.Config, memoryBytes int64) *Pool {
 	a := arena.New(max(cmp.Or(memoryBytes, DefaultMemoryBytes), MinMemoryBytes))
 	p := &Pool{
 		limiter: ratelimit.New(b, c), arena: a,
-		cache: cache.New(a), decoded: cache.NewDecoded(a), memtables: commit.NewMemory(a.Limit()),
+		cache: cache.New(a), decoded: cache.NewDecoded(a), summaries: sstable.NewSummaries(a),
+		memtables: commit.NewMemory(a.Limit()),
 	}
-	if a.Limit() > minReservingBytes {
-		a.Reserve(max(0, min(heapBytes-a.Limit()/4, a.Limit()/3)))
-	}
+	a.Reserve(memplan.Heap(a.Limit()))
 	p.frames, p.err = codec.NewFrames()
 	if err := b.Validate(); err != nil {
 		p.err = fmt.Errorf("options: Budget: %w", err)
@@ -63,11 +59,11 @@ func newPool(b ratelimit.Budget, c ratelimit.Config, memoryBytes int64) *Pool {
 func (p *Pool) Limiter() *ratelimit.Limiter { return p.limiter }
 
 // join returns a store's view of the pool, which is valid until leave.
-func (p *Pool) join() *sstable.Env {
+func (p *Pool) join() *tree.Env {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.stores++
-	return &sstable.Env{Arena: p.arena, Cache: p.cache, Decoded: p.decoded, Summaries: &p.summaries}
+	return &tree.Env{Arena: p.arena, Cache: p.cache, Decoded: p.decoded, Blocks: sstable.NewSource(p.cache, p.decoded, p.summaries)}
 }
 
 func (p *Pool) leave() {

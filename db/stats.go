@@ -44,15 +44,20 @@ type RunStats struct {
 
 // ReadStats counts reads and where they were answered.
 type ReadStats struct {
-	Gets        int64     `json:"gets"`      // keys looked up
-	NotFound    int64     `json:"not_found"` // of those
-	Scans       int64     `json:"scans"`     // and iterators
-	MemtableHit int64     `json:"memtable_hits"`
-	RecordHits  int64     `json:"record_hits"`
-	RecordMiss  int64     `json:"record_misses"`
-	BlockHits   int64     `json:"block_hits"`
-	BlockMiss   int64     `json:"block_misses"`
-	GetLatency  Histogram `json:"get_latency"`
+	Gets        int64 `json:"gets"`      // keys looked up
+	NotFound    int64 `json:"not_found"` // of those
+	Scans       int64 `json:"scans"`     // and iterators
+	MemtableHit int64 `json:"memtable_hits"`
+	RecordHits  int64 `json:"record_hits"`
+	RecordMiss  int64 `json:"record_misses"`
+
+	// Each read of a table's blocks counts once, under the tier that served it.
+	BlockHits      int64 `json:"block_hits"`       // the store's own memory
+	PageCacheHits  int64 `json:"page_cache_hits"`  // the machine's spare memory
+	LocalCacheHits int64 `json:"local_cache_hits"` // the local disk
+	BlockMiss      int64 `json:"block_misses"`     // the volume
+
+	GetLatency Histogram `json:"get_latency"`
 }
 
 // WriteStats counts writes and the work that they caused.

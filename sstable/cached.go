@@ -4,11 +4,9 @@ import (
 	"encoding/binary"
 
 	"github.com/sluice/sluice/cache"
+	"github.com/sluice/sluice/internal/memplan"
 	"github.com/sluice/sluice/internal/wire"
 )
-
-// maxBlockShare keeps any one block to this part of the cache.
-const maxBlockShare = 32
 
 // The cache knows a page or block by its offset, and holds it without its
 // checksum. A block too large for one entry takes several.
@@ -19,11 +17,11 @@ func pieceKey(offset int64) (key cacheKey) {
 	return key
 }
 
-func (r *Reader) pieceBytes() int64 { return int64(r.env.Cache.MaxEntryBytes() - len(cacheKey{})) }
+func (r *Reader) pieceBytes() int64 { return int64(r.source.cache.MaxEntryBytes() - len(cacheKey{})) }
 
 func (r *Reader) viewCached(at extent, used bool, view func([]byte)) bool {
 	key := pieceKey(at.start)
-	return r.env.Cache.View(r.owner, key[:], used, view)
+	return r.source.cache.View(r.owner, key[:], used, view)
 }
 
 // cachedBlock copies a stored block into *buf.
@@ -38,19 +36,19 @@ func (r *Reader) cachedBlock(b Block, used bool, buf *[]byte) bool {
 }
 
 func (r *Reader) keepBlock(b Block, stored []byte, how cache.Admission) {
-	if int64(len(stored)) > r.env.Cache.Limit()/maxBlockShare {
+	if int64(len(stored)) > memplan.StoredBlock.Of(r.source.cache.Limit()) {
 		return
 	}
 	r.cachedBlocks.Store(true)
 	for at := int64(0); at < int64(len(stored)); at += r.pieceBytes() {
 		key := pieceKey(b.start + at)
-		r.env.Cache.Set(r.owner, key[:], stored[at:min(at+r.pieceBytes(), int64(len(stored)))], cache.Block, how)
+		r.source.cache.Set(r.owner, key[:], stored[at:min(at+r.pieceBytes(), int64(len(stored)))], cache.Block, how)
 	}
 }
 
 // keepBlocks caches the sound blocks of a read that began at offset.
 func (r *Reader) keepBlocks(blocks []Block, data []byte, offset int64, how cache.Admission) {
-	if key := pieceKey(blocks[0].start); how == cache.Probation && r.env.Cache.Returning(r.owner, key[:]) {
+	if key := pieceKey(blocks[0].start); how == cache.Probation && r.source.cache.Returning(r.owner, key[:]) {
 		how = cache.Main
 	}
 	for _, b := range blocks {
@@ -62,12 +60,12 @@ func (r *Reader) keepBlocks(blocks []Block, data []byte, offset int64, how cache
 
 func (r *Reader) proven(b Block) bool {
 	key := pieceKey(b.start)
-	return r.cachedBlocks.Load() && r.env.Cache.Proven(r.owner, key[:])
+	return r.cachedBlocks.Load() && r.source.cache.Proven(r.owner, key[:])
 }
 
 func (r *Reader) forget(at extent) {
 	for ; at.size() > wire.ChecksumBytes; at.start += r.pieceBytes() {
 		key := pieceKey(at.start)
-		r.env.Cache.Delete(r.owner, key[:])
+		r.source.cache.Delete(r.owner, key[:])
 	}
 }

@@ -159,7 +159,7 @@ func (c *Cursor) load(b Block, skip int) bool {
 	if err == nil && !c.decode(block, r.meta.SeqBase) {
 		err = r.damage(b.extent, "malformed block")
 	}
-	if err == nil && hit && r.env.Decoded.Wants(kindOf(stored) != keys.Raw && c.short()) {
+	if err == nil && hit && r.source.decoded.Wants(kindOf(stored) != keys.Raw && c.short()) {
 		r.keepFlat(b, c.list, &c.flattened)
 	}
 	c.n, c.err = len(c.list), err

@@ -17,7 +17,7 @@ type fetcher struct {
 	nextBytes int // the least size of the next read
 	passed    int // bytes since Restart
 	hot       bool
-	hits      int64 // not yet added to the Env's, which all readers share
+	hits      int64 // not yet added to the Source's, which all readers share
 
 	held   window
 	ahead  *readAhead
@@ -44,7 +44,7 @@ func (f *fetcher) close() {
 	f.dropAhead()
 	f.held.release()
 	if f.hits > 0 {
-		f.reader.env.BlockHits.Add(f.hits)
+		f.reader.source.reads[Memory].Add(f.hits)
 	}
 	f.outline, f.ctx, f.hits = outline{}, nil, 0
 }
@@ -100,19 +100,19 @@ func (f *fetcher) hold(w window, blocks []Block, dir keys.Direction) {
 		f.plan.Progress.Add(int64(w.size()))
 	}
 	if !f.plan.Bulk {
-		f.reader.env.BlockMisses.Add(1)
+		f.reader.source.reads[Volume].Add(1)
 	}
 	switch r := f.reader; {
 	case f.short() && f.plan.Resident:
 		r.keepBlocks(blocks, w.buf.Bytes, w.start, cache.Hot)
 	case f.short():
 		r.keepBlocks(blocks, w.buf.Bytes, w.start, cache.Probation)
-	case !f.plan.Bulk && r.env.Cache.HasRoom():
+	case !f.plan.Bulk && r.source.cache.HasRoom():
 		r.keepBlocks(blocks, w.buf.Bytes, w.start, cache.Passing)
 	}
 	if f.short() && f.plan.Extra {
 		f.reader.Toll.Add(1)
-		f.reader.env.TollReads.Add(1)
+		f.reader.source.TollReads.Add(1)
 	}
 	streaming := f.nextBytes == f.plan.ReadBytes && !f.short()
 	f.nextBytes = min(max(f.nextBytes, w.size()*readGrowth), f.plan.ReadBytes)

@@ -97,7 +97,7 @@ func (r *Reader) Hold(ctx context.Context, first, last Block, s *Scratch) error 
 	s.held.release()
 	s.held = window{reader: r, extent: extent{first.start, last.end}}
 	s.held.fill(ctx)
-	r.env.BlockMisses.Add(1)
+	r.source.reads[Volume].Add(1)
 	return s.held.err
 }
 
@@ -106,7 +106,7 @@ func (r *Reader) Hold(ctx context.Context, first, last Block, s *Scratch) error 
 func (r *Reader) Find(ctx context.Context, b Block, key []byte, seq keys.Seq, s *Scratch) (keys.Entry, bool, error) {
 	s.flat.Release()
 	if s.flat = r.flat(b); s.Unpacked() {
-		r.env.BlockHits.Add(1)
+		r.source.reads[Memory].Add(1)
 		e, found := flatBlock(s.flat.Bytes).find(key, seq)
 		return e, found, nil
 	}
@@ -123,7 +123,7 @@ func (r *Reader) Find(ctx context.Context, b Block, key []byte, seq keys.Seq, s 
 		return e, false, r.damage(b.extent, "malformed block")
 	}
 	compressed := kindOf(stored) != keys.Raw
-	if hit && (compressed || found && codec.Large(e.Payload)) && r.env.Decoded.Wants(compressed) && s.entries.decode(block, r.meta.SeqBase) {
+	if hit && (compressed || found && codec.Large(e.Payload)) && r.source.decoded.Wants(compressed) && s.entries.decode(block, r.meta.SeqBase) {
 		r.keepFlat(b, s.entries.list, &s.flattened)
 	}
 	return e, found, nil
@@ -151,12 +151,12 @@ func (r *Reader) pointBlock(ctx context.Context, b Block, s *Scratch) (stored []
 		}
 	}
 	if hit {
-		r.env.BlockHits.Add(1)
+		r.source.reads[Memory].Add(1)
 		return s.stored, true, nil
 	}
 
 	s.blocks = append(s.blocks[:0], b)
-	if r.env.Cache.HasRoom() { // fill a cold cache with bandwidth that would go unused
+	if r.source.cache.HasRoom() { // fill a cold cache with bandwidth that would go unused
 		s.blocks, err = (&outline{reader: r}).following(ctx, s.blocks[:0], b.position, keys.Forward, keys.Span{}, reach{bytes: freeReadBytes, maxBytes: freeReadBytes})
 		if err != nil {
 			return nil, false, err

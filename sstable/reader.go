@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 
 	"github.com/sluice/sluice/cache"
-	"github.com/sluice/sluice/internal/arena"
-	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/vfs"
@@ -23,25 +21,12 @@ type File interface {
 	ReadRange(ctx context.Context, offset int64, n int) (*vfs.Buffer, error)
 }
 
-// Env is what the tables of a store share.
-type Env struct {
-	Arena   *arena.Arena
-	Cache   *cache.Cache
-	Decoded *cache.Decoded
-	Codec   *codec.Codec
-
-	Summaries *Summaries
-
-	BlockHits, BlockMisses atomic.Int64
-	TollReads              atomic.Int64 // the misses that a merge would have saved
-}
-
 // Reader reads one table. It is safe for concurrent use.
 type Reader struct {
-	env   *Env
-	meta  *Meta
-	file  File
-	owner cache.Owner
+	source *Source
+	meta   *Meta
+	file   File
+	owner  cache.Owner
 
 	// Toll is what readers have paid, in device operations, that a merge would have saved.
 	Toll atomic.Int64
@@ -58,15 +43,15 @@ type Reader struct {
 }
 
 // NewReader returns a reader, without any I/O. It keeps meta.
-func NewReader(env *Env, meta *Meta, file File) *Reader {
-	return &Reader{env: env, meta: meta, file: file, owner: env.Cache.NewOwner(), loading: make(chan struct{}, 1)}
+func NewReader(source *Source, meta *Meta, file File) *Reader {
+	return &Reader{source: source, meta: meta, file: file, owner: source.cache.NewOwner(), loading: make(chan struct{}, 1)}
 }
 
 // Close frees the memory that holds parts of the table.
 func (r *Reader) Close() {
-	sections := r.env.Summaries.remove(r)
+	sections := r.source.summaries.remove(r)
 	if sections == nil && r.evicted.Swap(false) { // nothing says where its pages are
-		r.env.Cache.Drop(r.owner)
+		r.source.cache.Drop(r.owner)
 	}
 	var blocks []Block
 	for i := range sections {
@@ -124,7 +109,7 @@ func (r *Reader) keepPage(s *section, at extent, sealed []byte) ([]byte, error) 
 		return nil, r.damage(at, "index or filter page is damaged")
 	}
 	key := pieceKey(at.start)
-	r.env.Cache.Set(r.owner, key[:], page, cache.Index, cache.Main)
+	r.source.cache.Set(r.owner, key[:], page, cache.Index, cache.Main)
 	return page, nil
 }
 
@@ -143,7 +128,7 @@ func (r *Reader) expand(b Block, stored []byte, buf *[]byte) (_ []byte, err erro
 	if kindOf(stored) == keys.Raw {
 		return body, nil
 	}
-	if *buf, err = r.env.Codec.Decompress((*buf)[:0], body, kindOf(stored)); err != nil {
+	if *buf, err = r.source.codec.Decompress((*buf)[:0], body, kindOf(stored)); err != nil {
 		return nil, r.damage(b.extent, err.Error())
 	}
 	return *buf, nil

@@ -31,16 +31,16 @@ func (f *bufferFile) ReadRange(_ context.Context, offset int64, n int) (*vfs.Buf
 }
 
 // writeSample writes n keys with two versions each.
-func writeSample(t testing.TB, n int, kind keys.Kind) (*Env, *Meta, *bufferFile, []keys.Entry) {
+func writeSample(t testing.TB, n int, kind keys.Kind) (*Source, *Meta, *bufferFile, []keys.Entry) {
 	a := arena.New(1 << 20)
-	env := &Env{Arena: a, Cache: cache.New(a), Decoded: cache.NewDecoded(a), Summaries: new(Summaries)}
-	t.Cleanup(func() { env.Decoded.Clear(); env.Cache.Clear(); a.Shrink() })
+	source := NewSource(cache.New(a), cache.NewDecoded(a), NewSummaries(a))
+	t.Cleanup(func() { source.decoded.Clear(); source.cache.Clear(); a.Shrink() })
 	frames, err := codec.NewFrames()
 	if err == nil {
-		env.Codec, err = codec.New(kind, frames, nil)
+		source.codec, err = codec.New(kind, frames, nil)
 	}
 	meta, file := new(Meta), new(bufferFile)
-	w := NewWriter(env, meta, file, file, WriterOptions{FilterBits: 16})
+	w := NewWriter(source, meta, file, file, WriterOptions{FilterBits: 16})
 	var all []keys.Entry
 	for i := 0; i < 2*n && err == nil; i++ {
 		all = append(all, keys.Entry{Key: fmt.Appendf(nil, "key%06d", i&^1), Seq: keys.Seq(2 - i&1), Payload: fmt.Appendf([]byte{byte(keys.Raw)}, "value%d", i)})
@@ -51,7 +51,7 @@ func writeSample(t testing.TB, n int, kind keys.Kind) (*Env, *Meta, *bufferFile,
 		t.Fatal(err)
 	}
 	r.Close()
-	return env, meta, file, all
+	return source, meta, file, all
 }
 
 func readAll(ctx context.Context, r *Reader, dir keys.Direction) (all []keys.Entry, err error) {
@@ -74,8 +74,8 @@ func sameEntry(a, b keys.Entry) bool {
 
 func TestReadsWhatWasWritten(t *testing.T) {
 	for _, kind := range []keys.Kind{keys.Raw, keys.LZ4, keys.ZSTD} {
-		env, meta, file, want := writeSample(t, 20_000, kind)
-		r := NewReader(env, meta, file)
+		source, meta, file, want := writeSample(t, 20_000, kind)
+		r := NewReader(source, meta, file)
 		for _, dir := range []keys.Direction{keys.Forward, keys.Backward} {
 			if got, err := readAll(t.Context(), r, dir); err != nil || !slices.EqualFunc(got, want, sameEntry) {
 				t.Errorf("kind %d, backward %v: %d entries, %v", kind, dir, len(got), err)
@@ -93,17 +93,17 @@ func TestReadsWhatWasWritten(t *testing.T) {
 				falsePositives++
 			}
 		}
-		if r.Close(); falsePositives > 20 || env.Cache.Bytes(cache.Index) > 0 {
-			t.Errorf("kind %d: %d false positives, %d index bytes left", kind, falsePositives, env.Cache.Bytes(cache.Index))
+		if r.Close(); falsePositives > 20 || source.cache.Bytes(cache.Index) > 0 {
+			t.Errorf("kind %d: %d false positives, %d index bytes left", kind, falsePositives, source.cache.Bytes(cache.Index))
 		}
 	}
 }
 
 func TestEveryFlippedByteIsDamage(t *testing.T) {
-	env, meta, file, want := writeSample(t, 20, keys.Raw)
+	source, meta, file, want := writeSample(t, 20, keys.Raw)
 	for i := range file.Bytes() {
 		file.Bytes()[i] ^= 1
-		r := NewReader(env, meta, file)
+		r := NewReader(source, meta, file)
 		_, scanErr := readAll(t.Context(), r, keys.Forward)
 		_, _, getErr := r.Locate(t.Context(), want[0].Key, Hash(want[0].Key))
 		if !errors.Is(errors.Join(scanErr, getErr), wire.ErrCorrupt) {

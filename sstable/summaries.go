@@ -3,26 +3,31 @@ package sstable
 import (
 	"container/list"
 	"sync"
+
+	"github.com/sluice/sluice/internal/arena"
+	"github.com/sluice/sluice/internal/memplan"
 )
 
-// summaryShare of the memory is for summaries. It is large because no byte saves more reads.
-const summaryShare = 3
-
-// Summaries bounds the summaries that the tables of a pool keep. It is ready when zero.
+// Summaries bounds the summaries that the tables of a pool keep.
 type Summaries struct {
+	arena *arena.Arena
+
 	mu     sync.Mutex
 	loaded list.List // of *Reader, the next to be judged first
 	bytes  int64
 }
 
+// NewSummaries returns an empty set that charges its memory to a.
+func NewSummaries(a *arena.Arena) *Summaries { return &Summaries{arena: a} }
+
 // add gives r its summary, and takes away those that nobody has used for a while.
 func (all *Summaries) add(r *Reader, s summary) {
-	r.env.Arena.Reserve(s.heapBytes())
+	all.arena.Reserve(s.heapBytes())
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	r.summary.Store(&s)
 	r.place, all.bytes = all.loaded.PushBack(r), all.bytes+s.heapBytes()
-	for turns := 2 * all.loaded.Len(); turns > 0 && all.bytes > r.env.Arena.Limit()/summaryShare; turns-- {
+	for turns := 2 * all.loaded.Len(); turns > 0 && all.bytes > memplan.Summaries.Of(all.arena.Limit()); turns-- {
 		other := all.loaded.Front().Value.(*Reader)
 		if all.loaded.MoveToBack(other.place); other != r && !other.used.Swap(false) {
 			other.evicted.Store(true)
@@ -45,6 +50,6 @@ func (all *Summaries) take(r *Reader) summary {
 	}
 	all.loaded.Remove(r.place)
 	all.bytes -= s.heapBytes()
-	r.env.Arena.Reserve(-s.heapBytes())
+	all.arena.Reserve(-s.heapBytes())
 	return *s
 }

@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/sluice/sluice/cache"
+	"github.com/sluice/sluice/internal/memplan"
 	"github.com/sluice/sluice/internal/wire"
 )
 
@@ -138,7 +139,7 @@ func (r *Reader) sections(ctx context.Context) (summary, error) {
 }
 
 func (r *Reader) pagesFit() bool {
-	return r.env.Cache.Bytes(cache.Index)+r.meta.SummaryOffset-r.meta.IndexOffset < r.env.Cache.Limit()/2
+	return r.source.cache.Bytes(cache.Index)+r.meta.SummaryOffset-r.meta.IndexOffset < memplan.IndexPages.Of(r.source.cache.Limit())
 }
 
 // adopt keeps the summary, and caches the pages if they are given.
@@ -149,5 +150,5 @@ func (r *Reader) adopt(sections summary, pages []byte) {
 			_, _ = r.keepPage(s, at, pages[at.start-r.meta.IndexOffset:][:at.size()]) // damage shows when the page is needed
 		}
 	}
-	r.env.Summaries.add(r, sections)
+	r.source.summaries.add(r, sections)
 }

@@ -64,9 +64,9 @@ type blockBuilder struct {
 }
 
 // NewWriter begins a table, and fills meta as it goes. The table can be read from file once out has reached it.
-func NewWriter(env *Env, meta *Meta, file File, out io.Writer, opts WriterOptions) *Writer {
+func NewWriter(source *Source, meta *Meta, file File, out io.Writer, opts WriterOptions) *Writer {
 	*meta = Meta{ID: rand.Uint64(), SeqBase: opts.SeqBase, MinSeq: keys.MaxSeq}
-	return &Writer{reader: NewReader(env, meta, file), out: out, opts: opts}
+	return &Writer{reader: NewReader(source, meta, file), out: out, opts: opts}
 }
 
 // Add appends an entry, in the order of keys.Compare. Blocks of hot entries are cached.
@@ -108,7 +108,7 @@ func (w *Writer) Full(targetBytes int64) bool {
 }
 
 func (w *Writer) worthCompressing() bool {
-	return w.reader.env.Codec.Compresses() && w.untried == 0 && 3*w.block.looseBytes > len(w.block.data)
+	return w.reader.source.codec.Compresses() && w.untried == 0 && 3*w.block.looseBytes > len(w.block.data)
 }
 
 func (w *Writer) blockIsFull(nextBytes int) bool {
@@ -123,7 +123,7 @@ func (w *Writer) endBlock(separator []byte, last bool) error {
 	r, b := w.reader, &w.block
 	stored, kind := b.data, keys.Raw
 	if w.worthCompressing() {
-		if packed, packedKind := r.env.Codec.Compress(w.packed[:0], b.data); packed != nil {
+		if packed, packedKind := r.source.codec.Compress(w.packed[:0], b.data); packed != nil {
 			stored, kind, w.packed, w.backoff = packed, packedKind, packed, 0
 		} else {
 			w.backoff = min(2*w.backoff+1, maxBackoffBlocks)
@@ -140,7 +140,7 @@ func (w *Writer) endBlock(separator []byte, last bool) error {
 	}
 	if 2*b.hotBytes > len(b.data) {
 		r.keepBlock(at, stored, cache.Main)
-	} else if r.env.Cache.HasRoom() {
+	} else if r.source.cache.HasRoom() {
 		r.keepBlock(at, stored, cache.Passing)
 	}
 	w.offset = at.end
@@ -186,7 +186,7 @@ func (w *Writer) Finish() (*Reader, error) {
 		}
 	}
 
-	tail := w.sections.append(wire.AppendList(meta.Append(nil), r.env.Codec.Books()))
+	tail := w.sections.append(wire.AppendList(meta.Append(nil), r.source.codec.Books()))
 	size := meta.SummaryOffset + int64(len(tail)) + wire.ChecksumBytes + footerBytes
 	padding := -size & (vfs.SectorBytes - 1)
 	meta.Bytes = size + padding

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/sluice/sluice/internal/memplan"
 )
 
 const (
@@ -51,7 +53,9 @@ func (a *Arena) ChunkBytes() int { return a.chunkBytes }
 func (a *Arena) Limit() int64 { return a.limit }
 
 // WorthPooling reports whether buffers on the heap are small enough to keep for the next call.
-func (a *Arena) WorthPooling(bytes int) bool { return int64(bytes) <= max(a.limit/32, 1<<20) }
+func (a *Arena) WorthPooling(bytes int) bool {
+	return int64(bytes) <= max(memplan.PooledBuffer.Of(a.limit), 1<<20)
+}
 
 // Room returns the bytes not in use, which may be negative.
 func (a *Arena) Room() int64 { return a.limit - a.used.Load() }

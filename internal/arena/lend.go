@@ -1,15 +1,13 @@
 package arena
 
-// unlentShare of the budget is never lent. It covers the borrower's index, and keeps
-// small changes in demand from recalling loans.
-const unlentShare = 16
+import "github.com/sluice/sluice/internal/memplan"
 
 // OnRecall names, before first use, the function that repays some loan or reports that
 // it has none left. It is called from Alloc, Borrow and Reserve.
 func (a *Arena) OnRecall(recall func() bool) { a.recall = recall }
 
 // CanLend reports whether Lend would succeed.
-func (a *Arena) CanLend(n int) bool { return a.idle()-a.limit/unlentShare >= int64(n) }
+func (a *Arena) CanLend(n int) bool { return a.idle()-memplan.NeverLent.Of(a.limit) >= int64(n) }
 
 // Lend returns n bytes that nothing else wants, or nil. They still count as Room.
 func (a *Arena) Lend(n int) []byte {
@@ -32,6 +30,6 @@ func (a *Arena) idle() int64 { return a.Room() - a.lent.Load() }
 // charge adds n bytes to what is in use, and recalls loans to make way for them.
 func (a *Arena) charge(n int64) {
 	a.used.Add(n)
-	for n > 0 && a.lent.Load() > max(a.Room()-a.limit/unlentShare/2, 0) && a.recall() {
+	for n > 0 && a.lent.Load() > max(a.Room()-memplan.NeverLent.Of(a.limit)/2, 0) && a.recall() {
 	}
 }

@@ -161,7 +161,7 @@ func (o *output) beginTable(key []byte, valueBytes int64) error {
 		return err
 	}
 	t.out = vfs.NewWriter(o.ctx, t.file, o.expect)
-	t.Writer = sstable.NewWriter(o.tree.Env, &t.table.Meta, t.table.File, t.out, o.opts)
+	t.Writer = sstable.NewWriter(o.tree.Env.Blocks, &t.table.Meta, t.table.File, t.out, o.opts)
 	o.open = t
 	return nil
 }

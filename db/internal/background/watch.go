@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/db/internal/commit"
 	"github.com/sluice/sluice/db/internal/volume"
+	"github.com/sluice/sluice/sstable"
 	"github.com/sluice/sluice/vfs"
 )
 
@@ -56,7 +57,7 @@ func (w *Worker) runWatch(ctx context.Context) {
 // to merge more than it must: only with bandwidth to spare, and for readers or in a lull.
 func (w *watch) shareBandwidth() {
 	env, then := w.tree.Env, w.recent[0]
-	now := activity{commits: w.writes.Commits.Load(), reads: w.reads(), misses: env.BlockMisses.Load(), tolls: env.TollReads.Load()}
+	now := activity{commits: w.writes.Commits.Load(), reads: w.reads(), misses: env.Blocks.Reads(sstable.Volume), tolls: env.Blocks.TollReads.Load()}
 	busy, taxed := w.writes.Busy(), (now.tolls-then.tolls)*taxedShare > now.misses-then.misses
 	for _, v := range w.tree.Volumes.All {
 		if v.Limiter.SetUrgent(busy || taxed); v.TakesTables {

@@ -53,7 +53,7 @@ func (s *store) write(ctx context.Context, target *volume.Volume, live *survivor
 		m.NextFile++
 		t := &manifest.Table{Num: m.NextFile}
 		err := backup.WriteFile(ctx, target.FS, target.Path(t.Num, volume.TableExt), 0, func(out io.Writer) error {
-			w := sstable.NewWriter(s.Env, &t.Meta, s.Volumes.TableFile(target, t.Num), out, sstable.WriterOptions{FilterBits: filterBits})
+			w := sstable.NewWriter(s.Env.Blocks, &t.Meta, s.Volumes.TableFile(target, t.Num), out, sstable.WriterOptions{FilterBits: filterBits})
 			for ; e != nil && !w.Full(tableBytes); e = live.next() {
 				payload, err := s.Env.Codec.ForTable(e.Payload, &buf)
 				if err == nil {

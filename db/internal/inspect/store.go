@@ -12,7 +12,6 @@ import (
 	"github.com/sluice/sluice/db/internal/manifest"
 	"github.com/sluice/sluice/db/internal/recovery"
 	"github.com/sluice/sluice/db/internal/volume"
-	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/sstable"
@@ -88,9 +87,9 @@ func (s *store) load(ctx context.Context) (err error) {
 	} else if err := s.guess(ctx); err != nil {
 		return err
 	}
-	if s.Env.Codec, err = codec.New(s.Compression, s.Frames, s.manifest.Books); err != nil {
+	if err = s.LoadCodec(s.manifest.Books); err != nil {
 		s.report(wire.Damage{File: filepath.Join(home.Dir, manifest.Name), Detail: err.Error()}, allKeys, false)
-		s.Env.Codec, err = codec.New(s.Compression, s.Frames, nil) // values that need a book are reported as they are met
+		err = s.LoadCodec(nil) // values that need a book are reported as they are met
 	}
 	return err
 }

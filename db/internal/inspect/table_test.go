@@ -48,7 +48,9 @@ func forge(t testing.TB) *forgery {
 	f.codec, err = codec.New(keys.Raw, frames, nil)
 	must(err)
 	var out bytes.Buffer
-	w := sstable.NewWriter(&sstable.Env{Arena: memory, Cache: cache.New(memory), Decoded: cache.NewDecoded(memory), Codec: f.codec, Summaries: new(sstable.Summaries)}, &f.meta, f, &out, sstable.WriterOptions{FilterBits: filterBits})
+	source := sstable.NewSource(cache.New(memory), cache.NewDecoded(memory), sstable.NewSummaries(memory))
+	source.UseCodec(f.codec)
+	w := sstable.NewWriter(source, &f.meta, f, &out, sstable.WriterOptions{FilterBits: filterBits})
 	for _, key := range []string{"a", "m", "z"} {
 		must(w.Add(&keys.Entry{Key: []byte(key), Seq: 1, Payload: append(keys.AppendHeader(nil, keys.Raw, 0), "value"...)}, false))
 	}

@@ -18,7 +18,6 @@ import (
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
-	"github.com/sluice/sluice/sstable"
 	"github.com/sluice/sluice/vfs"
 )
 
@@ -35,7 +34,7 @@ const (
 type Config struct {
 	Volumes          *volume.Set // whose ids and locks Open fills in
 	Create, ReadOnly bool
-	Env              *sstable.Env // whose Codec Open fills in
+	Env              *tree.Env // whose Codec Open fills in
 	Compression      keys.Kind
 	Frames           *codec.Frames
 	Log              *slog.Logger
@@ -43,12 +42,21 @@ type Config struct {
 	Release func()
 }
 
+// LoadCodec gives Env a codec with the store's code books.
+func (c *Config) LoadCodec(books [][]byte) error {
+	loaded, err := codec.New(c.Compression, c.Frames, books)
+	if err == nil {
+		c.Env.UseCodec(loaded)
+	}
+	return err
+}
+
 // Open returns the tree, and the memtable of the writes that were only in the log, or nil.
 // Until it has found the store sound, it changes nothing.
 func Open(ctx context.Context, c Config) (*tree.Tree, *memtable.Memtable, error) {
 	m, err := c.Load(ctx)
 	if err == nil {
-		if c.Env.Codec, err = codec.New(c.Compression, c.Frames, m.Books); err != nil {
+		if err = c.LoadCodec(m.Books); err != nil {
 			err = &wire.Damage{File: filepath.Join(c.Volumes.Home.Dir, manifest.Name), Detail: err.Error()}
 		}
 	}

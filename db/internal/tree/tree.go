@@ -26,7 +26,7 @@ var ErrClosed = volume.ErrClosed
 
 // Tree is safe for concurrent use.
 type Tree struct {
-	Env     *sstable.Env
+	Env     *Env
 	Records *cache.Records
 	Volumes *volume.Set
 
@@ -45,7 +45,7 @@ type Tree struct {
 
 // New returns the tree that m describes. It calls release once it is closed and
 // nothing uses env any more.
-func New(env *sstable.Env, volumes *volume.Set, m *manifest.Manifest, release func()) *Tree {
+func New(env *Env, volumes *volume.Set, m *manifest.Manifest, release func()) *Tree {
 	t := &Tree{Env: env, Records: cache.NewRecords(env.Cache), Volumes: volumes, release: release}
 	t.turn, t.emptying, t.discarded = make(chan struct{}, 1), make(chan struct{}, 1), alarm.NewBell()
 	t.manifest.Store(m)
@@ -53,7 +53,7 @@ func New(env *sstable.Env, volumes *volume.Set, m *manifest.Manifest, release fu
 	var tables []*Table
 	for _, mt := range m.Tables() {
 		file := volumes.TableFile(volumes.ByID(mt.Volume), mt.Num)
-		tables = append(tables, &Table{Table: mt, Reader: sstable.NewReader(env, &mt.Meta, file), File: file})
+		tables = append(tables, &Table{Table: mt, Reader: sstable.NewReader(env.Blocks, &mt.Meta, file), File: file})
 	}
 	t.publish(nil, rangedel.Stack{m.Deletes}, t.newVersion(m, tables))
 	return t

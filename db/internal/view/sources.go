@@ -7,16 +7,15 @@ import (
 	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/memplan"
 	"github.com/sluice/sluice/sstable"
 )
 
 const (
-	// Runs under this part of the tree are kept in memory, newest first, up to this part of the cache.
-	residentTreeShare, residentCacheShare = 8, 3
+	// Runs under this part of the tree are kept in memory, newest first, while memplan.ResidentRuns lasts.
+	residentTreeShare = 8
 	// readAheadShare: a run with less of the entries than this is read too slowly to need it.
 	readAheadShare = 8
-	bufferShare    = 16 // of the memory, for one scan's reads
-	cursorsShare   = 4  // is the most that the cursors of all long scans are charged
 	// skipsPerToll is how many dead entries cost a reader about what a device operation does.
 	skipsPerToll = 512
 )
@@ -43,7 +42,7 @@ func (s *sources) open(ctx context.Context, v *View, bounds keys.Span, limit int
 		s.all = append(s.all, &s.mems[i])
 	}
 	s.runs = s.runs[:len(v.state.Runs)]
-	room := v.Tree.Env.Cache.Limit() / residentCacheShare
+	room := memplan.ResidentRuns.Of(v.Tree.Env.Arena.Limit())
 	for i := range s.runs {
 		run, plan := &v.state.Runs[i], v.plan(i, bounds, limit)
 		if plan.Resident = run.Bytes*residentTreeShare < v.state.Bytes && run.Bytes <= room; plan.Resident {
@@ -80,13 +79,13 @@ func (v *View) plan(i int, bounds keys.Span, limit int) sstable.Plan {
 // charge counts the buffers of a scan that has turned out long against the memory. Short ones would only churn the cache.
 func (s *sources) charge(v *View) {
 	arena := v.Tree.Env.Arena
-	s.charged = sstable.Plan{ReadBytes: v.readBytes()}.MemoryFor(len(s.runs), max(arena.Limit()/cursorsShare-v.Counters.chargedBytes.Load(), 0))
+	s.charged = sstable.Plan{ReadBytes: v.readBytes()}.MemoryFor(len(s.runs), max(memplan.ScanCursors.Of(arena.Limit())-v.Counters.chargedBytes.Load(), 0))
 	v.Counters.chargedBytes.Add(s.charged)
 	arena.Reserve(s.charged)
 }
 
 func (v *View) readBytes() int {
-	return sstable.ReadBytesFor(len(v.state.Runs), v.Tree.Env.Cache.Limit()/bufferShare)
+	return sstable.ReadBytesFor(len(v.state.Runs), memplan.ScanBuffers.Of(v.Tree.Env.Arena.Limit()))
 }
 
 // seek reads from all runs at once, where it must read.
