@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"sort"
 
+	"github.com/sluice/sluice/internal/expiry"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/rangedel"
 )
@@ -17,9 +18,9 @@ type Reader struct {
 // Sieve decides which versions a flush or merge keeps: those that some reader
 // sees, and any that are later than every reader.
 type Sieve struct {
-	Readers []Reader // oldest first, and at least one
-	Now     int64    // values that have expired by then are seen by none
-	Bottom  bool     // no older version of any key exists elsewhere
+	Readers []Reader       // oldest first, and at least one
+	Horizon expiry.Horizon // values that it hides are seen by no reader
+	Bottom  bool           // no older version of any key exists elsewhere
 
 	key     []byte
 	started bool
@@ -46,7 +47,7 @@ func (s *Sieve) Judge(e *keys.Entry) (v Verdict) {
 		return v
 	}
 	v.Keep, v.Pinned = e.Payload, !v.Newest
-	if e.Payload.Expired(s.Now) {
+	if reader < len(s.Readers) && s.Horizon.Hides(e) {
 		v.Keep = keys.Tombstone // or an older value would reappear
 	}
 	if s.Bottom && v.Keep.Kind() == keys.Delete {

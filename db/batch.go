@@ -29,7 +29,8 @@ func (b *Batch) PutTTL(key, value []byte, ttl time.Duration) {
 }
 
 // PutUntil sets key to value until deadline, by the machine's clock; the zero time means
-// for good. The key is then gone, and no older value returns. An idle store starts to
+// for good. The key is then gone, and no older value returns. Once a reader has found
+// it gone it stays so, even if the clock steps back. An idle store starts to
 // free the space within ten seconds of a quarter of a table having expired.
 func (b *Batch) PutUntil(key, value []byte, deadline time.Time) {
 	b.add(key, keys.Raw, deadlineOf(deadline), value, checkRecord(key, value))

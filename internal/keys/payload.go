@@ -57,11 +57,6 @@ func (p Payload) Deadline() int64 {
 	return int64(binary.LittleEndian.Uint64(p[1:]))
 }
 
-// Expired reports whether the deadline has passed at now.
-func (p Payload) Expired(now int64) bool {
-	return p[0]&hasDeadline != 0 && p.Deadline() <= now
-}
-
 // Body returns the bytes after the header.
 func (p Payload) Body() []byte {
 	if p[0]&hasDeadline == 0 {

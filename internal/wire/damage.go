@@ -46,5 +46,6 @@ func OpenFile(file string, data []byte, magic string, knownVersion uint64) (*Dec
 	if !ok {
 		return nil, &Damage{File: file, Detail: "checksum mismatch"}
 	}
-	return d, CheckVersion(file, d.Uint(), knownVersion)
+	d.Version = d.Uint()
+	return d, CheckVersion(file, d.Version, knownVersion)
 }

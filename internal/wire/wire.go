@@ -51,8 +51,9 @@ func AppendList(b []byte, fields [][]byte) []byte {
 // Decoder reads fields from untrusted bytes. After a field that does not fit,
 // Failed is set and every read returns zero.
 type Decoder struct {
-	Rest   []byte
-	Failed bool
+	Rest    []byte
+	Failed  bool
+	Version uint64 // of the file, if OpenFile made the decoder
 }
 
 // Uint reads a varint.

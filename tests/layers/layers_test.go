@@ -13,7 +13,7 @@ const module = "github.com/sluice/sluice/"
 var order = [][]string{
 	{"internal/memplan"},
 	{"internal/alarm", "internal/arena", "internal/keys", "internal/wire", "tests/layers", "tests/simulation/stall"},
-	{"ratelimit", "cache", "internal/codec", "internal/rangedel"},
+	{"ratelimit", "cache", "internal/codec", "internal/expiry", "internal/rangedel"},
 	{"vfs", "internal/batch"},
 	{"vfs/memfs", "vfs/emulate"},
 	{"vfs/internal/vfstest"},

@@ -45,7 +45,7 @@ var mutants = []mutant{
 	{"stale cache fill", "cache/records.go",
 		"if readSeq >= r.floor.Load() {", "if BUG || readSeq >= r.floor.Load() {"},
 	{"clock read after the disk", "db/internal/view/view.go",
-		"if v.Now == 0 &&", "if (v.Now == 0 || BUG && v.Snapshot == nil) &&"},
+		"return v.Tree.Expired(", "if BUG && v.Snapshot == nil { v.Now = 0 }; return v.Tree.Expired("},
 	{"tombstone dropped too early", "compaction/sieve.go",
 		"if s.Bottom &&", "if (BUG || s.Bottom) &&"},
 	{"snapshots ignored by merges", "db/internal/tree/snapshot.go",

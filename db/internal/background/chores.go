@@ -46,7 +46,7 @@ func (w *Worker) runChores(ctx context.Context) {
 func (w *Worker) dropLog(ctx context.Context) {
 	old := w.tree.Manifest()
 	now := old.Clone()
-	if w.tree.Volumes.Stamp(now); len(old.Logs) == 0 && slices.Equal(old.Volumes, now.Volumes) {
+	if w.tree.Volumes.Stamp(now); len(old.Logs) == 0 && slices.Equal(old.Volumes, now.Volumes) && !w.tree.ExpiryUnsaved() {
 		return
 	}
 	once, cancel := context.WithCancel(ctx)

@@ -215,7 +215,7 @@ func (o *output) finish(err error) ([]*tree.Table, error) {
 
 // newSieve serves the given moments.
 func newSieve(moments []tree.Moment, bottom bool) *compaction.Sieve {
-	s := &compaction.Sieve{Now: moments[len(moments)-1].Now, Bottom: bottom}
+	s := &compaction.Sieve{Horizon: moments[len(moments)-1].Horizon, Bottom: bottom}
 	for _, m := range moments {
 		s.Readers = append(s.Readers, compaction.Reader{Seq: m.Seq, Deletes: m.Deletes})
 	}

@@ -103,7 +103,7 @@ func Start(t *tree.Tree, writes *commit.Pipeline, recovered *memtable.Memtable, 
 	w.assess()
 	w.flushes.start(w.runSorts)
 	w.flushes.start(w.runFlushes)
-	for _, run := range []func(context.Context){w.runMerges, w.runWatch, w.runChores} {
+	for _, run := range []func(context.Context){w.runMerges, w.runWatch, w.runChores, w.runExpirySaves} {
 		w.upkeep.start(run)
 	}
 	return w

@@ -35,6 +35,7 @@ func Capture(t *tree.Tree, v *tree.Version, withLog bool) Image {
 			moved.Volume, level[i] = manifest.HomeVolume, &moved
 		}
 	}
+	m.Expired = t.Clock.Seen()
 	if !withLog {
 		m.Logs = nil
 	}

@@ -1,10 +1,9 @@
 package commit
 
 import (
-	"time"
-
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/batch"
+	"github.com/sluice/sluice/internal/expiry"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/rangedel"
 )
@@ -87,7 +86,9 @@ func (p *Pipeline) End(t *Txn) {
 }
 
 // outlived reports whether a value that t read has expired, which others may have acted on.
-func (t *Txn) outlived() bool { return t.Deadline != 0 && t.Deadline <= time.Now().UnixNano() }
+func (t *Txn) outlived(clock *expiry.Clock) bool {
+	return t.Deadline != 0 && clock.ReachedSince(t.Snapshot.Horizon, t.Deadline)
+}
 
 // conflict returns a commit that t did not see and that wrote what it read, or 0.
 func (t *Txn) conflict() keys.Seq {

@@ -75,7 +75,7 @@ func (p *Pipeline) enter(ctx context.Context, txn *Txn) error {
 		_ = p.await(ctx, func() bool { return p.tree.Visible() >= winner }, p.stuck)
 		return ErrConflict
 	}
-	if txn.outlived() {
+	if txn.outlived(p.tree.Clock) {
 		return ErrConflict
 	}
 	return nil

@@ -5,8 +5,8 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"time"
 
+	"github.com/sluice/sluice/internal/expiry"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/rangedel"
 )
@@ -16,7 +16,7 @@ type survivors struct {
 	merger  keys.Merger
 	sources []*source
 	deletes rangedel.Stack
-	now     int64
+	horizon expiry.Horizon
 
 	started bool
 	key     []byte
@@ -28,7 +28,7 @@ func (s *store) survivors(ctx context.Context) (*survivors, error) {
 	if err != nil {
 		return nil, err
 	}
-	live := &survivors{deletes: rangedel.Stack{s.manifest.Deletes}, now: time.Now().UnixNano()}
+	live := &survivors{deletes: rangedel.Stack{s.manifest.Deletes}, horizon: expiry.NewClock(ctx, s.manifest.Expired, keys.MaxSeq).Horizon()}
 	for _, e := range deletes {
 		live.deletes[0] = live.deletes[0].With(rangedel.Fragment{Span: keys.Span{Start: e.Key, End: e.Payload.Body()}, Seq: e.Seq})
 	}
@@ -80,7 +80,7 @@ func (l *survivors) next() *keys.Entry {
 		}
 		newest := !l.started || !bytes.Equal(e.Key, l.key)
 		l.started, l.key = true, append(l.key[:0], e.Key...)
-		if newest && e.Payload.Kind() >= keys.Raw && !e.Payload.Expired(l.now) && l.deletes.Covering(e) == nil {
+		if newest && e.Payload.Kind() >= keys.Raw && !l.horizon.Hides(e) && l.deletes.Covering(e) == nil {
 			l.count++
 			return e
 		}

@@ -19,7 +19,9 @@ const Name = "MANIFEST"
 
 const (
 	magic         = "SluiceM\n"
-	formatVersion = 1
+	formatVersion = 2
+	// firstWithFields is the version from which tagged fields follow the levels.
+	firstWithFields = 2
 )
 
 // Load reads the manifest in dir.
@@ -63,6 +65,7 @@ func (m *Manifest) Encode() []byte {
 			b = wire.AppendInts(t.Append(b), t.Num, t.Volume, t.CleanSeq, uint64(t.ShadowBytes), uint64(t.PinnedBytes))
 		}
 	}
+	b = m.appendFields(b)
 	padding := -(len(b) + wire.ChecksumBytes) & (vfs.SectorBytes - 1)
 	return wire.Seal(append(b, make([]byte, padding)...), 0, 0)
 }
@@ -95,6 +98,11 @@ func Decode(path string, data []byte) (*Manifest, error) {
 			level = append(level, t)
 		}
 		m.Levels = append(m.Levels, level)
+	}
+	if d.Version >= firstWithFields {
+		if err := m.decodeFields(path, d); err != nil {
+			return nil, err
+		}
 	}
 	if d.Failed || !m.levelsDisjoint() {
 		return nil, &wire.Damage{File: path, Detail: "malformed manifest"}

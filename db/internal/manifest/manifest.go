@@ -5,12 +5,18 @@
 // and byte strings and lists follow their length:
 //
 //	| magic, 8 | version | store id | flushed seq | next file | volumes | log volume | logs |
-//	| code books | fences | deleted ranges | levels of tables | zeros to a sector | xxhash, 8 |
+//	| code books | fences | deleted ranges | levels of tables | fields | zeros to a sector | xxhash, 8 |
+//
+// Version 1 has no fields. Each field is a tag and a byte string, in rising order of tag.
+// A reader skips an even tag that it does not know, and refuses an odd one.
+//
+//	1  expiry marks: a list of | seq | Unix nanoseconds |
 package manifest
 
 import (
 	"slices"
 
+	"github.com/sluice/sluice/internal/expiry"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/rangedel"
 	"github.com/sluice/sluice/ratelimit"
@@ -31,6 +37,7 @@ type Manifest struct {
 	Books   [][]byte     // the codec's
 	Fences  [][]byte     // keys at which every new table is cut
 	Deletes rangedel.Set // ranges whose deleted keys may still be in tables
+	Expired expiry.Marks // they cover the values that readers have found expired
 
 	// Levels holds the sorted runs, oldest first. Where tables overlap, the higher is the newer.
 	Levels [][]*Table

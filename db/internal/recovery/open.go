@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/db/internal/volume"
 	"github.com/sluice/sluice/internal/codec"
+	"github.com/sluice/sluice/internal/expiry"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/vfs"
@@ -77,6 +78,7 @@ func Open(ctx context.Context, c Config) (*tree.Tree, *memtable.Memtable, error)
 		t.AddMemtable(mem)
 		t.RevealDeletes(mem.Last(), mem, mem.Deletes())
 	}
+	t.Clock = expiry.NewClock(ctx, m.Expired, t.Visible())
 	return t, mem, nil
 }
 

@@ -59,6 +59,7 @@ func (t *Tree) Apply(ctx context.Context, e Edit) error {
 	if t.Failure() == nil {
 		e.Change(m)
 		t.Volumes.Stamp(m)
+		m.Expired = t.Clock.Seen()
 		for _, table := range e.Added {
 			table.live.Store(true)
 		}

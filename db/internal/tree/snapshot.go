@@ -4,8 +4,8 @@ import (
 	"container/list"
 	"sync"
 	"sync/atomic"
-	"time"
 
+	"github.com/sluice/sluice/internal/expiry"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/rangedel"
 )
@@ -14,7 +14,7 @@ import (
 type Moment struct {
 	Seq     keys.Seq
 	Deletes rangedel.Stack
-	Now     int64 // Unix nanoseconds, for expiry
+	expiry.Horizon
 }
 
 // Snapshot is a Moment whose versions flushes and merges keep. It holds no State.
@@ -78,7 +78,12 @@ func (t *Tree) Moments(last keys.Seq) []Moment {
 	defer t.snapshotsMu.Unlock()
 	s := t.state
 	last = max(last, s.Manifest.FlushedSeq)
-	final := Moment{Seq: min(last, t.visible.Load()), Deletes: s.Deletes[len(s.Mems):], Now: time.Now().UnixNano()}
+	present := t.present()
+	t.Clock.Reach(expiry.Mark{Seq: present.Seq, Time: present.Now})
+	final := Moment{Seq: min(last, present.Seq), Deletes: s.Deletes[len(s.Mems):], Horizon: present.Horizon}
+	if oldest := t.open.Front(); oldest != nil {
+		final.Marks = oldest.Value.(*Snapshot).Marks
+	}
 	for i := len(s.Mems) - 1; i >= 0 && s.Mems[i].First() <= last; i-- {
 		final.Deletes = s.Deletes[i:]
 	}

@@ -9,13 +9,13 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/sluice/sluice/cache"
 	"github.com/sluice/sluice/db/internal/manifest"
 	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/db/internal/volume"
 	"github.com/sluice/sluice/internal/alarm"
+	"github.com/sluice/sluice/internal/expiry"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/rangedel"
 	"github.com/sluice/sluice/sstable"
@@ -29,6 +29,7 @@ type Tree struct {
 	Env     *Env
 	Records *cache.Records
 	Volumes *volume.Set
+	Clock   *expiry.Clock // set by whoever opens the store, once the log is replayed
 
 	mu      sync.RWMutex
 	state   *State // nil once closed
@@ -79,8 +80,8 @@ func (t *Tree) Acquire() (*State, Moment, error) {
 func (t *Tree) present() Moment {
 	for {
 		seq := t.visible.Load()
-		if now := time.Now().UnixNano(); t.visible.Load() == seq {
-			return Moment{seq, t.state.Deletes, now}
+		if horizon := t.Clock.Horizon(); t.visible.Load() == seq {
+			return Moment{seq, t.state.Deletes, horizon}
 		}
 	}
 }

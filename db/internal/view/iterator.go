@@ -142,7 +142,7 @@ func (it *Iterator) nextLive(e *keys.Entry) bool {
 			continue
 		}
 		it.key = append(it.key[:0], e.Key...)
-		if e.Payload.Kind() != keys.Delete && !it.view.expired(e.Payload) {
+		if e.Payload.Kind() != keys.Delete && !it.view.expired(e) {
 			it.payload = e.Payload
 			return true
 		}
@@ -169,7 +169,7 @@ func (it *Iterator) previousLive(e *keys.Entry) bool {
 			e = next
 			continue
 		}
-		if live = e.Payload.Kind() != keys.Delete && !it.view.expired(e.Payload); !live {
+		if live = e.Payload.Kind() != keys.Delete && !it.view.expired(e); !live {
 			e = it.sources.skip()
 			continue
 		}

@@ -4,7 +4,6 @@ package view
 import (
 	"context"
 	"sync/atomic"
-	"time"
 
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/keys"
@@ -55,15 +54,10 @@ func (v *View) Release() { v.state.Release() }
 
 // live reports whether e, the newest version that v can see, is a value.
 func (v *View) live(e *keys.Entry) bool {
-	return e.Payload.Kind() != keys.Delete && !v.expired(e.Payload) && v.Deletes.Covering(e) == nil
+	return e.Payload.Kind() != keys.Delete && !v.expired(e) && v.Deletes.Covering(e) == nil
 }
 
-func (v *View) expired(p keys.Payload) bool {
-	if v.Now == 0 && p.Deadline() != 0 { // only a cached record that has outlived its table's copy
-		return p.Expired(time.Now().UnixNano())
-	}
-	return p.Expired(v.Now)
-}
+func (v *View) expired(e *keys.Entry) bool { return v.Tree.Expired(e, &v.Moment) }
 
 // show notes that the user is given p.
 func (v *View) show(p keys.Payload) {
