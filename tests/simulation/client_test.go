@@ -52,6 +52,7 @@ var actions = []action{
 	{"snapshot", 16, false, (*client).readSnapshot},
 	{"peek", 20, false, (*client).peek},
 	{"audit", 8, false, (*client).audit},
+	{"use the clock", 30, true, (*client).useClock},
 	{"idle", 3, false, (*client).idle},
 }
 
@@ -88,7 +89,7 @@ func (c *client) newValue(slot, size int) change {
 func (c *client) size() int { return c.rand.IntN(1 + c.valueBytes>>c.rand.IntN(8)) }
 
 func (c *client) expiring(ch change) change {
-	if c.rand.IntN(6) == 0 && !*stalled { // the model needs to know when a call reads the clock
+	if c.rand.IntN(6) == 0 && !*stalled && !c.clock.steps { // the model needs to know when a call reads the clock
 		ch.deadline = time.Now().Add(time.Millisecond << c.rand.IntN(14)).UnixNano()
 	}
 	return ch

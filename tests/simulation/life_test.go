@@ -102,6 +102,7 @@ func (l *life) run() {
 	opts.FS, opts.Create = l.disk.FS, !l.created
 	afterAbandoned := l.openAbandoned
 	opened := l.call("open", l.patience(l.rand), !l.created, func(ctx context.Context) (err error) {
+		ctx = l.clock.context(ctx)
 		l.store, err = db.Open(ctx, storeDir, opts)
 		for errors.Is(err, db.ErrLocked) && l.openAbandoned { // it keeps the lock until its last write has landed
 			select {
@@ -120,6 +121,7 @@ func (l *life) run() {
 		return
 	}
 	l.created = true
+	defer l.endLeases()
 	if afterAbandoned { // a manifest write that failed meanwhile may have been the abandoned Open's
 		l.disk.mu.Lock()
 		l.disk.mustRefuse = false

@@ -71,6 +71,7 @@ var budgets = []ratelimit.Budget{ratelimit.Unlimited, {BytesPerSec: 125 << 20, I
 
 func randomWorld(seed uint64, struck *tally) *world {
 	w := newWorld(seed, 1+int(seed%4), struck)
+	w.clock.steps = seed%3 == 0
 	w.valueBytes = pick(w.rand, 200, 200, 2<<10, 2<<10, 8<<10, 8<<10, 8<<10, 64<<10)
 	w.noSyncPercent = pick(w.rand, 0, 30, 60, 100)
 	w.latency = func(r *rand.Rand) time.Duration { return time.Duration(1e4 + r.Int64N(1e5<<r.IntN(6))) }

@@ -44,6 +44,7 @@ type world struct {
 
 	clients []*client
 	bank    bank
+	clock   clock
 	ticks   atomic.Int64
 	history history
 	tally   *tally
