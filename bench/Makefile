@@ -25,7 +25,7 @@ ifneq ($(DIR),)
 	"$(BIN)" run "$(DIR)" $(RUNS) --out "$(OUT)" $(FLAGS)
 else
 	for run in $(RUNS); do \
-		case $$run in gp3) profile=gp3 ;; *) profile=pl0 ;; esac; \
+		case $$run in gp3*) profile=$$run ;; *) profile=pl0 ;; esac; \
 		volume/volume up "$(MOUNT)" $$profile || exit; \
 		trap 'volume/volume down "$(MOUNT)"' EXIT; trap 'exit 1' INT TERM; \
 		"$(BIN)" run "$(MOUNT)" $$run --out "$(OUT)" $(FLAGS) || exit; \

@@ -24,7 +24,8 @@ const (
 	settleLimit     = 10 * time.Minute
 )
 
-// A job is the work of one child process: one engine's phases, back to back on one open store.
+// A job is the work of one child process: one engine's phases, back to back on one store,
+// which stays open except before Uniform.
 type job struct {
 	Run, Engine string
 	Dir         string
@@ -37,6 +38,7 @@ type job struct {
 type runner struct {
 	job
 	plan   plan
+	engine engine.Engine
 	store  engine.Store
 	driver ycsb.Driver
 	device meter.Device
@@ -52,18 +54,22 @@ func serveJob(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	r.engine = engines[0]
 	if r.plan, err = findPlan(r.Run); err != nil {
 		return err
 	}
 	if r.device, err = meter.FindDevice(r.Dir); err != nil {
 		return err
 	}
-	r.store, err = engines[0].Open(ctx, engine.Config{Dir: r.Dir, MemoryBytes: r.Settings.MemoryBytes, Budget: r.Settings.Budget})
-	if err != nil {
+	if err := r.open(ctx); err != nil {
 		return err
 	}
-	r.driver.Store = r.store
 	for _, name := range r.Phases {
+		if name == uniform {
+			if err := r.reopen(ctx); err != nil {
+				return err
+			}
+		}
 		phase, err := r.measure(ctx, name)
 		if err != nil {
 			return err
@@ -73,6 +79,21 @@ func serveJob(ctx context.Context, in io.Reader, out io.Writer) error {
 		}
 	}
 	return nil
+}
+
+func (r *runner) open(ctx context.Context) (err error) {
+	s := r.Settings
+	r.store, err = r.engine.Open(ctx, engine.Config{Dir: r.Dir, MemoryBytes: s.MemoryBytes, Budget: s.Budget, PageCache: s.PageCache})
+	r.driver.Store = r.store
+	return err
+}
+
+// reopen empties the engine's own caches, as a restart of its process would.
+func (r *runner) reopen(ctx context.Context) error {
+	if err := r.store.Close(); err != nil {
+		return fmt.Errorf("close before %s: %w", uniform, err)
+	}
+	return r.open(ctx)
 }
 
 // measure runs a phase between two readings of every meter.

@@ -47,7 +47,7 @@ func newRunCommand() *cobra.Command {
 	var f runFlags
 	help := "Measure engines in a directory. The runs are:\n"
 	for _, p := range plans {
-		help += fmt.Sprintf("\n  %-11s %s", p.name, p.about)
+		help += fmt.Sprintf("\n  %-13s %s", p.name, p.about)
 	}
 	c := &cobra.Command{
 		Use: "run DIR RUN...", Short: "Measure engines in a directory", Long: help, Args: cobra.MinimumNArgs(2),
@@ -60,9 +60,9 @@ func newRunCommand() *cobra.Command {
 	}
 	flags := c.Flags()
 	flags.StringVar(&f.out, "out", "results", "save results in this `directory`, replacing those of the same run and engine")
-	flags.StringSliceVar(&f.engines, "engines", []string{"all"}, "all, peers, a product, or any of "+strings.Join(engine.Names(engine.All), ", "))
+	flags.StringSliceVar(&f.engines, "engines", nil, "instead of the run's own: all, peers, a product, or any of "+strings.Join(engine.Names(engine.All), ", "))
 	flags.StringSliceVar(&f.phases, "phases", nil, "instead of the run's own, after Load: any of "+strings.Join(allPhases[1:], ", "))
-	flags.Float64Var(&f.seconds, "seconds", 25, "length of each phase but Load; Overwrite takes three times this")
+	flags.Float64Var(&f.seconds, "seconds", 0, "length of each phase but Load; Overwrite takes three times this (default 25, or 20 for spare-memory)")
 	flags.Int64Var(&f.records, "records", 0, "records to load (default 2 million, or 12 million for small)")
 	flags.IntVar(&f.threads, "threads", ycsb.DefaultThreads, "client goroutines")
 	flags.StringVar(&f.memory, "memory", "296MiB", "each engine's memory for caches and memtables")

@@ -65,6 +65,23 @@ func TestEveryEngineRunsAndIsReported(t *testing.T) {
 	}
 }
 
+func TestSpareMemoryRunReadsEveryEngineAfterReopening(t *testing.T) {
+	out := t.TempDir()
+	if text, err := bench(t, "run", t.TempDir(), "spare-memory", "--out", out, "--records=8000", "--memory=32MiB", "--seconds=0.03"); err != nil {
+		t.Fatal(text)
+	}
+	trials, err := result.Load(out, "spare-memory")
+	if err != nil || len(trials) < 2 {
+		t.Fatalf("%d trials saved, %v; want Sluice and a peer", len(trials), err)
+	}
+	for _, trial := range trials {
+		last := trial.Phases[len(trial.Phases)-1]
+		if !trial.Settings.PageCache || last.Name != uniform || last.YCSB.Total.Count == 0 {
+			t.Errorf("%s: settings %+v, and the last phase is %+v", trial.Engine, trial.Settings, last)
+		}
+	}
+}
+
 func TestFixedLoadFollowsTheBestPeer(t *testing.T) {
 	out := t.TempDir()
 	for family, rate := range map[string]float64{engine.Sluice: 9000, "Pebble": 1000, "RocksDB": 2000} {
@@ -86,7 +103,7 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 		"standard --phases=a,g":     `"g"`,
 		"standard --memory=lots":    "--memory",
 		"standard --budget=fastest": "--budget",
-		"standard --seconds=0":      "--seconds",
+		"standard --seconds=-1":     "--seconds",
 		"fixed-load":                "--rate",
 	} {
 		_, err := bench(t, append([]string{"run", dir, "--out", dir}, strings.Fields(args)...)...)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sluice/sluice/bench/engine"
 	"github.com/sluice/sluice/bench/report"
 	"github.com/sluice/sluice/bench/result"
 	"github.com/sluice/sluice/ycsb"
@@ -20,16 +21,18 @@ const (
 	load      = "Load"
 	durable   = "Durable"   // durable inserts
 	overwrite = "Overwrite" // updates of uniformly chosen records
+	uniform   = "Uniform"   // reads of uniformly chosen records, after the store is closed and opened again
 	settle    = "Settle"    // no requests: wait for background work to end
 )
 
 var (
 	standardPhases = slices.Concat(ycsb.StandardNames, []string{durable})
-	allPhases      = slices.Concat(standardPhases, []string{overwrite, settle})
+	allPhases      = slices.Concat(standardPhases, []string{overwrite, uniform, settle})
 )
 
 const (
 	standardRecords = 2_000_000
+	standardSeconds = 25
 	// overwriteLength is in phase times: enough to replace every record a few times.
 	overwriteLength = 3
 	// fixedLoadShare of the best peer's throughput is a load that a peer should sustain.
@@ -45,8 +48,11 @@ var sourceSizes = dataset.Sizes{Min: 64, Max: 4096}
 type plan struct {
 	name, about string
 	phases      []string
-	records     int64  // 0 is standardRecords
-	budget      string // "" is pl0
+	engines     []string // those of them that are in the build; nil is all
+	records     int64    // 0 is standardRecords
+	seconds     float64  // of a phase; 0 is standardSeconds
+	budget      string   // "" is pl0
+	pageCache   bool     // every engine may use the page cache
 	fixedLoad   bool
 	adjust      func(*ycsb.Workload) error
 	chart       []report.Metric // nil is throughput and P99.9
@@ -55,6 +61,12 @@ type plan struct {
 var plans = []plan{
 	{name: "standard", about: "YCSB Load and A to F, then durable inserts", phases: standardPhases},
 	{
+		name: "spare-memory", about: "Every engine may use the page cache, and the machine has room for the store",
+		phases:  slices.Concat(ycsb.StandardNames, []string{uniform}),
+		engines: []string{"sluice", "rocksdb-lz4", "rocksdb-universal", "pebble-snappy"},
+		seconds: 20, pageCache: true,
+	},
+	{
 		name: "overwrite", about: "Sustained overwrites of uniformly chosen records", phases: []string{load, overwrite},
 		chart: []report.Metric{report.Throughput, report.PeakDisk},
 	},
@@ -62,7 +74,8 @@ var plans = []plan{
 		name: "small", about: "100-byte values", phases: []string{load, "A", "C", "E"}, records: 12_000_000,
 		adjust: func(w *ycsb.Workload) error { w.Data.Sizes = dataset.Fixed(100); return nil },
 	},
-	{name: "gp3", about: "A gp3 volume, whose refill window is a second", phases: []string{load, "A", "C"}, budget: "130MB/s,5000iops"},
+	{name: "gp3", about: "A baseline gp3 volume, whose refill window is a second", phases: []string{load, "A", "C"}, budget: "gp3"},
+	{name: "gp3-5000", about: "A gp3 volume with 5,000 IOPS", phases: []string{load, "A", "C"}, budget: "130MB/s,5000iops"},
 	{
 		name: "fixed-load", about: "Workload A at a fixed rate straight after Load", phases: []string{load, "A"}, fixedLoad: true,
 		chart: []report.Metric{report.P99, report.P999},
@@ -100,6 +113,18 @@ func findPlan(name string) (plan, error) {
 	return plan{}, fmt.Errorf("unknown run %q: choose from %s", name, strings.Join(names, ", "))
 }
 
+// selectEngines returns the named engines, or with no names the plan's own.
+func (p plan) selectEngines(names []string) ([]engine.Engine, error) {
+	if len(names) > 0 {
+		return engine.Select(names)
+	}
+	if p.engines == nil {
+		return engine.All, nil
+	}
+	notInPlan := func(e engine.Engine) bool { return !slices.Contains(p.engines, e.Name) }
+	return slices.DeleteFunc(slices.Clone(engine.All), notInPlan), nil
+}
+
 // parsePhases spells names as allPhases does, behind the Load that every store needs.
 func parsePhases(names []string) ([]string, error) {
 	phases := []string{load}
@@ -123,7 +148,7 @@ func reads(phase string) bool {
 // workload returns the requests of any phase but Settle.
 func (p plan) workload(phase string, s result.Settings) (ycsb.Workload, error) {
 	base := phase
-	if phase == durable || phase == overwrite {
+	if phase == durable || phase == overwrite || phase == uniform {
 		base = "A"
 	}
 	w, err := ycsb.Standard(base)
@@ -140,6 +165,8 @@ func (p plan) workload(phase string, s result.Settings) (ycsb.Workload, error) {
 	case overwrite:
 		w.Mix, w.Distribution = ycsb.Mix{ycsb.Update: 1}, ycsb.Uniform
 		w.Duration *= overwriteLength
+	case uniform:
+		w.Mix, w.Distribution = ycsb.Mix{ycsb.Read: 1}, ycsb.Uniform
 	}
 	if p.adjust != nil {
 		if err := p.adjust(&w); err != nil {

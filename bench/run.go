@@ -30,12 +30,13 @@ type runFlags struct {
 
 // run takes the chosen engines through the named runs. An engine that fails does not stop the others.
 func (f runFlags) run(ctx context.Context, names []string, out io.Writer) error {
-	engines, err := engine.Select(f.engines)
-	if err != nil {
-		return err
-	}
-	for _, name := range names { // a misspelt name should not come to light an hour in
-		if _, err := findPlan(name); err != nil {
+	engines := map[string][]engine.Engine{} // of each run
+	for _, name := range names {            // a misspelt name should not come to light an hour in
+		p, err := findPlan(name)
+		if err != nil {
+			return err
+		}
+		if engines[name], err = p.selectEngines(f.engines); err != nil {
 			return err
 		}
 	}
@@ -53,7 +54,7 @@ func (f runFlags) run(ctx context.Context, names []string, out io.Writer) error 
 		if _, err := fmt.Fprintf(out, "%s: %s\n%s\n", name, report.Describe(j.Settings), report.ProgressHeader()); err != nil {
 			return err
 		}
-		for _, e := range engines {
+		for _, e := range engines[name] {
 			trial, err := runTrial(ctx, j, e, out)
 			if ctx.Err() != nil {
 				return errors.New("interrupted")
@@ -97,12 +98,13 @@ func (f runFlags) job(name string) (job, error) {
 }
 
 func (f runFlags) settings(p plan) (s result.Settings, err error) {
-	if !(f.seconds > 0) || f.records < 0 || f.rate < 0 {
+	if !(f.seconds >= 0) || f.records < 0 || f.rate < 0 {
 		return s, errors.New("--seconds, --records and --rate must be positive")
 	}
 	s.Records = cmp.Or(f.records, p.records, standardRecords)
 	s.Threads = f.threads
-	s.PhaseTime = time.Duration(f.seconds * float64(time.Second))
+	s.PhaseTime = time.Duration(cmp.Or(f.seconds, p.seconds, standardSeconds) * float64(time.Second))
+	s.PageCache = p.pageCache
 	memory, err := humanize.ParseBytes(f.memory)
 	if err != nil || memory < minMemoryBytes {
 		return s, fmt.Errorf("--memory is %q: want a size of %s or more", f.memory, humanize.IBytes(minMemoryBytes))

@@ -14,7 +14,7 @@ type sluiceProduct struct {
 }
 
 func (p sluiceProduct) options() db.Options {
-	return db.Options{Budget: p.config.Budget, MemoryBytes: p.config.MemoryBytes}
+	return db.Options{Budget: p.config.Budget, MemoryBytes: p.config.MemoryBytes, NoPageCache: !p.config.PageCache}
 }
 
 func (p sluiceProduct) open(dir string) (store, error) {

@@ -14,7 +14,7 @@ import (
 
 func (d *drill) bulk() {
 	const records = 1_000_000
-	opts := db.Options{Budget: d.budget}
+	opts := db.Options{NoPageCache: true, Budget: d.budget}
 	store := d.open("bulk", opts)
 	noise()
 	fmt.Println("ingest:", d.measure(func() { d.ingest(store, 0, records) }))
@@ -37,7 +37,7 @@ func (d *drill) bulk() {
 	}
 	must(store.Close())
 
-	store = d.open("reads", db.Options{Budget: d.budget, MemoryBytes: 32 * mib})
+	store = d.open("reads", db.Options{NoPageCache: true, Budget: d.budget, MemoryBytes: 32 * mib})
 	driver := d.load(store, records/2)
 	settle(store)
 	halfLoad := func(w *ycsb.Workload) { w.Target = d.budget.IOPS / 2 }

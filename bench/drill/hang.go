@@ -17,7 +17,7 @@ import (
 
 func (d *drill) hang() {
 	const records, callers, deadline, hang = 200_000, 200, 100 * time.Millisecond, 30 * time.Second
-	store := d.open("hang", db.Options{Budget: d.budget, MemoryBytes: 64 * mib, Logger: slog.Default()})
+	store := d.open("hang", db.Options{NoPageCache: true, Budget: d.budget, MemoryBytes: 64 * mib, Logger: slog.Default()})
 	d.ingest(store, 0, records)
 	d.tell("stall", fmt.Sprint(hang.Seconds()))
 	end := time.Now().Add(hang)

@@ -13,7 +13,7 @@ import (
 // the stated one, so that it starts with nothing learned.
 func (d *drill) learn() {
 	const records = 400_000
-	store := d.open("learn", db.Options{Budget: d.budget})
+	store := d.open("learn", db.Options{NoPageCache: true, Budget: d.budget})
 	d.load(store, records)
 	must(store.Compact(d.ctx, nil, nil))
 	must(store.Close())
@@ -21,7 +21,7 @@ func (d *drill) learn() {
 		budget ratelimit.Budget
 		warmUp time.Duration
 	}{{d.budget, time.Second}, {ratelimit.Budget{}, 15 * time.Second}} {
-		store = d.open("learn", db.Options{Budget: run.budget, MemoryBytes: 16 * mib})
+		store = d.open("learn", db.Options{NoPageCache: true, Budget: run.budget, MemoryBytes: 16 * mib})
 		driver := d.driver(store, records)
 		d.phase(driver, "C", run.warmUp, nil)
 		var r ycsb.Result

@@ -35,7 +35,7 @@ func (d *drill) memory() {
 func (d *drill) weigh(i int) {
 	const spread = 0x9e3779b97f4a7c15
 	w, start := weighings[i], time.Now()
-	opts := db.Options{Budget: d.budget, MemoryBytes: w.memory}
+	opts := db.Options{NoPageCache: true, Budget: d.budget, MemoryBytes: w.memory}
 	store, random := d.open("weigh", opts), rand.NewChaCha8([32]byte{})
 	key, value := make([]byte, 8), make([]byte, w.valueSize)
 	for n := range w.records {

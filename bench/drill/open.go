@@ -27,7 +27,7 @@ func (d *drill) openTimes() {
 func (d *drill) timeOpen() time.Duration {
 	d.tell("reboot") // to empty the kernel's caches
 	start := time.Now()
-	store := d.open("open", db.Options{Budget: d.budget})
+	store := d.open("open", db.Options{NoPageCache: true, Budget: d.budget})
 	get(store.Get(d.ctx, numbered(500_000)))
 	took := time.Since(start)
 	must(store.Close())
@@ -36,7 +36,7 @@ func (d *drill) timeOpen() time.Duration {
 
 // crash lets the log grow to its full size, and exits without closing.
 func (d *drill) crash(records int) {
-	store := d.open("open", db.Options{Budget: d.budget})
+	store := d.open("open", db.Options{NoPageCache: true, Budget: d.budget})
 	var b db.Batch
 	for n := range records {
 		if b.Put(numbered(n), noise().Append(nil, numbered(n), 1)); b.Len() == 100 {

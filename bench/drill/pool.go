@@ -17,7 +17,7 @@ func (d *drill) pool() {
 	pool := db.NewPool(d.budget, memory)
 	var all []*db.DB
 	for i := range stores {
-		all = append(all, d.open(fmt.Sprint(i), db.Options{Pool: pool}))
+		all = append(all, d.open(fmt.Sprint(i), db.Options{NoPageCache: true, Pool: pool}))
 		d.ingest(all[i], 0, records)
 	}
 	stop := d.repeat(func(ctx context.Context) error {

@@ -16,7 +16,7 @@ func (d *drill) volumes() {
 		return db.Volume{Dir: filepath.Join(d.mounts[i], filepath.Base(d.dir), name), Budget: d.budget}
 	}
 	for _, more := range [][]db.Volume{nil, {extra(1, "data"), extra(2, "data")}} {
-		store := d.open(fmt.Sprint("reads", len(more)), db.Options{Budget: d.budget, MemoryBytes: 32 * mib, DataVolumes: more})
+		store := d.open(fmt.Sprint("reads", len(more)), db.Options{NoPageCache: true, Budget: d.budget, MemoryBytes: 32 * mib, DataVolumes: more})
 		driver := d.load(store, records)
 		settle(store)
 		misses := store.Stats().Reads.BlockMiss
@@ -25,7 +25,7 @@ func (d *drill) volumes() {
 		must(store.Close())
 	}
 
-	store := d.open("reads0", db.Options{Budget: d.budget, LogVolume: extra(1, "log")})
+	store := d.open("reads0", db.Options{NoPageCache: true, Budget: d.budget, LogVolume: extra(1, "log")})
 	commits := func() time.Duration {
 		driver := d.driver(store, records)
 		return d.phase(driver, "A", length, func(w *ycsb.Workload) { w.Mix, w.Durable, w.Threads = ycsb.Mix{ycsb.Update: 1}, true, 4 }).Total.P99

@@ -32,17 +32,33 @@ func openBadger(_ context.Context, c Config) (Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	go func() {
-		for range time.Tick(valueLogGCInterval) {
-			if err := d.RunValueLogGC(valueLogGCRatio); err != nil && !errors.Is(err, badger.ErrNoRewrite) {
-				log.Print("badger: value log collection: ", err)
-			}
-		}
-	}()
-	return badgerStore{d}, nil
+	s := badgerStore{db: d, closing: make(chan struct{})}
+	go s.collectValueLog()
+	return s, nil
 }
 
-type badgerStore struct{ db *badger.DB }
+type badgerStore struct {
+	db      *badger.DB
+	closing chan struct{}
+}
+
+func (s badgerStore) collectValueLog() {
+	for {
+		select {
+		case <-s.closing:
+			return
+		case <-time.After(valueLogGCInterval):
+		}
+		if err := s.db.RunValueLogGC(valueLogGCRatio); err != nil && !errors.Is(err, badger.ErrNoRewrite) {
+			log.Print("badger: value log collection: ", err)
+		}
+	}
+}
+
+func (s badgerStore) Close() error {
+	s.closing <- struct{}{} // waits for a collection that is under way
+	return s.db.Close()
+}
 
 func (s badgerStore) Put(_ context.Context, key, value []byte, durable bool) error {
 	err := s.db.Update(func(txn *badger.Txn) error { return txn.Set(key, value) })

@@ -30,6 +30,7 @@ type Config struct {
 	Dir         string
 	MemoryBytes int64 // for caches and memtables together
 	Budget      ratelimit.Budget
+	PageCache   bool // the engine may use the machine's spare memory as well
 }
 
 // memtableBytes is a peer's size for one memtable: 32 MiB of the standard 296.
@@ -45,6 +46,7 @@ type Store interface {
 	Busy() bool
 	// Stats returns the engine's own statistics.
 	Stats() (json.RawMessage, error)
+	Close() error
 }
 
 // An Engine is one product with one set of settings.

@@ -46,7 +46,6 @@ func (s pebbleSettings) open(_ context.Context, c Config) (Store, error) {
 
 func (s pebbleSettings) options(c Config) *pebble.Options {
 	opts := &pebble.Options{
-		FS:                          &directFS{FS: vfs.Default},
 		FormatMajorVersion:          pebble.FormatNewest,
 		Logger:                      errorsOnly{pebble.DefaultLogger},
 		CacheSize:                   c.MemoryBytes, // Pebble takes its memtables out of this
@@ -67,9 +66,12 @@ func (s pebbleSettings) options(c Config) *pebble.Options {
 		FilterPolicy:   bloom.FilterPolicy(bloomBitsPerKey),
 		Compression:    func() *block.CompressionProfile { return s.compression },
 	}
-	// directFS needs to tell a compaction's reads from a scan's.
-	opts.Local.ReadaheadConfig = objstorageprovider.NewReadaheadConfig()
-	opts.Local.ReadaheadConfig.Set(objstorageprovider.FadviseSequential, objstorageprovider.SysReadahead)
+	if !c.PageCache {
+		opts.FS = &directFS{FS: vfs.Default}
+		// directFS needs to tell a compaction's reads from a scan's.
+		opts.Local.ReadaheadConfig = objstorageprovider.NewReadaheadConfig()
+		opts.Local.ReadaheadConfig.Set(objstorageprovider.FadviseSequential, objstorageprovider.SysReadahead)
+	}
 	opts.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
 		return pebble.ValueSeparationPolicy{
 			Enabled:               s.separateValues,
@@ -132,6 +134,8 @@ func (s pebbleStore) Busy() bool {
 }
 
 func (s pebbleStore) Stats() (json.RawMessage, error) { return jsonLines(s.db.Metrics().String()) }
+
+func (s pebbleStore) Close() error { return s.db.Close() }
 
 // jsonLines keeps a peer's table of statistics readable inside JSON.
 func jsonLines(text string) (json.RawMessage, error) {

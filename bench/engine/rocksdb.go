@@ -40,8 +40,10 @@ const (
 	// rocksCommon suits a cloud volume and few cores: spinning writers would
 	// only take the processor from the one that they wait for.
 	rocksCommon = "create_if_missing=true;recycle_log_file_num=3;wal_recovery_mode=kPointInTimeRecovery" +
-		";use_direct_reads=true;use_direct_io_for_flush_and_compaction=true" +
-		";enable_write_thread_adaptive_yield=false;allow_concurrent_memtable_write=false" +
+		";enable_write_thread_adaptive_yield=false;allow_concurrent_memtable_write=false"
+
+	// rocksDirect keeps RocksDB out of the page cache, and has it read ahead in the kernel's place.
+	rocksDirect = ";use_direct_reads=true;use_direct_io_for_flush_and_compaction=true" +
 		";block_based_table_factory={initial_auto_readahead_size=32768;num_file_reads_for_auto_readahead=1}"
 
 	// rocksShardBits keeps a cache's shards large enough for whole indexes and filters.
@@ -70,12 +72,16 @@ func (s rocksSettings) open(_ context.Context, c Config) (Store, error) {
 			rocksLimiterRefill.Microseconds(), rocksLimiterFairness, grocksdb.RateLimiterModeAllIo, false))
 	}
 
+	var caches []*grocksdb.Cache
 	blockCacheBytes := c.cacheBytes()
 	if s.rowCache {
 		blockCacheBytes /= 4
-		base.SetRowCache(newRocksCache(c.cacheBytes() - blockCacheBytes))
+		rowCache := newRocksCache(c.cacheBytes() - blockCacheBytes)
+		caches = append(caches, rowCache)
+		base.SetRowCache(rowCache)
 	}
 	blockCache := newRocksCache(blockCacheBytes)
+	caches = append(caches, blockCache)
 	base.SetBlobCache(blockCache)
 
 	table := grocksdb.NewDefaultBlockBasedTableOptions()
@@ -87,11 +93,16 @@ func (s rocksSettings) open(_ context.Context, c Config) (Store, error) {
 	table.SetPinL0FilterAndIndexBlocksInCache(true)
 	base.SetBlockBasedTableFactory(table)
 
-	opts, err := grocksdb.GetOptionsFromString(base, rocksCommon+";"+s.options)
+	text := rocksCommon + ";" + s.options
+	if !c.PageCache {
+		text += rocksDirect
+	}
+	opts, err := grocksdb.GetOptionsFromString(base, text)
 	if err != nil {
 		return nil, err
 	}
 	store := rocksStore{
+		caches:   caches,
 		read:     grocksdb.NewDefaultReadOptions(),
 		unsynced: grocksdb.NewDefaultWriteOptions(),
 		durable:  grocksdb.NewDefaultWriteOptions(),
@@ -110,6 +121,7 @@ func newRocksCache(bytes int64) *grocksdb.Cache {
 
 type rocksStore struct {
 	db                *grocksdb.DB
+	caches            []*grocksdb.Cache
 	read              *grocksdb.ReadOptions
 	unsynced, durable *grocksdb.WriteOptions
 }
@@ -155,4 +167,12 @@ func (s rocksStore) Busy() bool {
 
 func (s rocksStore) Stats() (json.RawMessage, error) {
 	return jsonLines(s.db.GetProperty("rocksdb.levelstats"))
+}
+
+func (s rocksStore) Close() error {
+	s.db.Close()
+	for _, cache := range s.caches {
+		cache.SetCapacity(0) // The options still refer to it, so it would keep its memory.
+	}
+	return nil
 }

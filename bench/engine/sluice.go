@@ -16,9 +16,9 @@ type sluiceStore struct {
 	db *db.DB
 }
 
-// openSluice uses the default configuration in every run.
+// openSluice tunes nothing in any run.
 func openSluice(ctx context.Context, c Config) (Store, error) {
-	d, err := db.Open(ctx, c.Dir, db.Options{Create: true, Budget: c.Budget, MemoryBytes: c.MemoryBytes})
+	d, err := db.Open(ctx, c.Dir, db.Options{Create: true, Budget: c.Budget, MemoryBytes: c.MemoryBytes, NoPageCache: !c.PageCache})
 	if err != nil {
 		return nil, err
 	}
@@ -28,3 +28,5 @@ func openSluice(ctx context.Context, c Config) (Store, error) {
 func (s sluiceStore) Busy() bool { return !s.db.Stats().Tree.Settled }
 
 func (s sluiceStore) Stats() (json.RawMessage, error) { return json.Marshal(s.db.Stats()) }
+
+func (s sluiceStore) Close() error { return s.db.Close() }

@@ -106,6 +106,9 @@ func (r Run) alike() bool {
 func Describe(s result.Settings) string {
 	text := fmt.Sprintf("%s records, %d clients, %g s phases, %s of memory, budget %v",
 		humanize.Comma(s.Records), s.Threads, s.PhaseTime.Seconds(), humanize.IBytes(uint64(s.MemoryBytes)), s.Budget)
+	if s.PageCache {
+		text += ", with the page cache"
+	}
 	if s.Rate > 0 {
 		text += fmt.Sprintf(", offered %s a second", humanize.Comma(s.Rate))
 	}

@@ -36,7 +36,8 @@ type Settings struct {
 	PhaseTime   time.Duration    `json:"phase_time_ns"`
 	MemoryBytes int64            `json:"memory_bytes"`
 	Budget      ratelimit.Budget `json:"budget"`
-	Rate        int64            `json:"rate,omitempty"` // offered operations a second, in a fixed-load run
+	PageCache   bool             `json:"page_cache,omitempty"` // every engine may use it
+	Rate        int64            `json:"rate,omitempty"`       // offered operations a second, in a fixed-load run
 	Device      meter.Source     `json:"device"`
 }
 
