@@ -66,7 +66,8 @@ var (
 // Parse reads a budget: an optional name, then figures that override it,
 // separated by commas or spaces, in any letter case.
 //
-//	gp3, io2, pl0, pl3                  a provider's volume; gp3 is the AWS baseline
+//	gp3                                 the AWS baseline, at any size: 125MiB/s,3000iops
+//	io2, pl0, pl3                       one size of a volume whose limits depend on its size
 //	unlimited                           Unlimited
 //	auto, or nothing                    the zero Budget
 //	180MB/s, 125MiB/s                   BytesPerSec

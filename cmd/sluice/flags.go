@@ -52,14 +52,16 @@ func addCompressionFlag(cmd *cobra.Command, c *db.Compression, otherwise string)
 // addBudgetFlag adds --budget, which parses into a *ratelimit.Budget.
 func addBudgetFlag(cmd *cobra.Command, budget textValue) {
 	addTextFlag(cmd, budget, "budget", "budget",
-		`the volume's budget: "gp3", "pl0", "180MB/s,5000iops" or "unlimited" (default: learned)`,
+		`the volume's budget: "180MB/s,5000iops", "gp3" (its baseline: 125MiB/s,3000iops) or "unlimited" (default: learned)`,
 		slices.Concat(volumeNames, []string{"unlimited"})...)
 }
 
 // addProfileFlag adds --profile, which names a volume to emulate.
 func addProfileFlag(cmd *cobra.Command, profile *emulate.Profile, usage string) {
+	names := append([]string{"gp3-5000"}, volumeNames...)
+	slices.Sort(names)
 	addTextFlag(cmd, profile, "profile", "profile",
-		usage+": "+strings.Join(volumeNames, ", ")+" or MB/s,IOPS,WINDOW_MS,OP_KiB,READ_US,WRITE_US", volumeNames...)
+		usage+": "+strings.Join(names, ", ")+" or MB/s,IOPS,WINDOW_MS,OP_KiB,READ_US,WRITE_US", names...)
 }
 
 // completeFlag makes the shell offer choices, and no file names, for a flag of cmd.

@@ -27,11 +27,14 @@ const (
 	maxOpKiB         = 1 << 20
 )
 
+// namedProfiles have the limits of the budgets with the same names. gp3-5000, which is
+// not a budget's name, is the gp3 volume of the paper that the study follows.
 var namedProfiles = map[string]Profile{
-	"pl0": {180e6, 5_000, 100 * time.Millisecond, vfs.MaxRequestBytes, 400 * time.Microsecond, 400 * time.Microsecond},
-	"pl3": {1_100e6, 105_000, 100 * time.Millisecond, vfs.MaxRequestBytes, 200 * time.Microsecond, 200 * time.Microsecond},
-	"gp3": {130e6, 5_000, time.Second, vfs.MaxRequestBytes, 600 * time.Microsecond, 900 * time.Microsecond},
-	"io2": {3_100e6, 100_000, time.Second, vfs.MaxRequestBytes, 300 * time.Microsecond, 400 * time.Microsecond},
+	"gp3":      {125 << 20, 3_000, time.Second, vfs.MaxRequestBytes, 600 * time.Microsecond, 900 * time.Microsecond},
+	"pl0":      {180e6, 5_000, 100 * time.Millisecond, vfs.MaxRequestBytes, 400 * time.Microsecond, 400 * time.Microsecond},
+	"pl3":      {1_100e6, 105_000, 100 * time.Millisecond, vfs.MaxRequestBytes, 200 * time.Microsecond, 200 * time.Microsecond},
+	"gp3-5000": {130e6, 5_000, time.Second, vfs.MaxRequestBytes, 600 * time.Microsecond, 900 * time.Microsecond},
+	"io2":      {3_100e6, 100_000, time.Second, vfs.MaxRequestBytes, 300 * time.Microsecond, 400 * time.Microsecond},
 }
 
 // profileFields are those of profileForm. A unit converts one to Profile's.
@@ -47,7 +50,7 @@ var profileFields = [...]struct {
 	{"WRITE_US", float64(time.Microsecond), 0, maxProfileFigure},
 }
 
-// ParseProfile reads a name (pl0, pl3, gp3 or io2) or six figures, as in
+// ParseProfile reads a name (pl0, pl3, gp3, gp3-5000 or io2) or six figures, as in
 // "180,5000,100,256,400,400": MB/s, IOPS, the window in milliseconds, the KiB billed
 // as one operation, and the latencies of a read and a write in microseconds.
 func ParseProfile(s string) (Profile, error) {
@@ -56,7 +59,7 @@ func ParseProfile(s string) (Profile, error) {
 	}
 	texts := strings.Split(s, ",")
 	if len(texts) != len(profileFields) {
-		return Profile{}, fmt.Errorf("unknown volume profile %q: want pl0, pl3, gp3, io2 or %s", s, profileForm)
+		return Profile{}, fmt.Errorf("unknown volume profile %q: want pl0, pl3, gp3, gp3-5000, io2 or %s", s, profileForm)
 	}
 	var v [len(profileFields)]int64
 	for i, field := range profileFields {

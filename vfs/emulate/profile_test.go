@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/vfs/internal/vfstest"
 )
 
@@ -20,6 +21,18 @@ func TestParseProfile(t *testing.T) {
 	} {
 		if _, err := ParseProfile(text); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: got error %v, want one with %q", text, err, cause)
+		}
+	}
+}
+
+func TestANameMeansOneVolumeAsProfileAndAsBudget(t *testing.T) {
+	for name, profile := range namedProfiles {
+		budget, err := ratelimit.Parse(name)
+		if err != nil {
+			continue // only a profile
+		}
+		if profile.BytesPerSec != budget.BytesPerSec || profile.IOPS != budget.IOPS {
+			t.Errorf("%s is %v as a profile and %v as a budget", name, profile.Budget(), budget)
 		}
 	}
 }

@@ -36,7 +36,7 @@ type lab struct {
 // Measure runs a study. It calls progress a few times a second, and save with the
 // results so far after each phase. However it ends, it removes its stores.
 func Measure(ctx context.Context, s Settings, progress func(Progress), save func(*Results) error) (*Results, error) {
-	l := &lab{Settings: s, save: save, results: &Results{Settings: s, Machine: thisMachine(), Started: time.Now()}}
+	l := &lab{Settings: s, save: save, results: &Results{Version: resultsVersion, Settings: s, Machine: thisMachine(), Started: time.Now()}}
 	err := s.Validate()
 	if err == nil {
 		err = checkSpace(ctx, s)

@@ -3,6 +3,7 @@ package study
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -11,8 +12,12 @@ import (
 	"github.com/sluice/sluice/ycsb"
 )
 
+// resultsVersion 2 is the first in which the profile gp3 has 3,000 IOPS.
+const resultsVersion = 2
+
 // Results holds all that a study measured.
 type Results struct {
+	Version  int           `json:"version"` // resultsVersion; 0 in the first release
 	Settings Settings      `json:"settings"`
 	Machine  Machine       `json:"machine"`
 	Started  time.Time     `json:"started"`
@@ -34,6 +39,15 @@ func (r *Results) UnmarshalJSON(text []byte) error {
 	if runs := slices.Concat(r.Limiter, r.Compression, r.Volumes); len(runs) == 0 || slices.Contains(runs, nil) {
 		return errors.New("it is not the results of a study: runs are missing")
 	}
+	if r.Version > resultsVersion {
+		return fmt.Errorf("a later release wrote these results, in version %d of their format", r.Version)
+	}
+	if p := r.Settings.Profile; r.Version == 0 && p != nil && p.String() == "gp3" {
+		if err := p.UnmarshalText([]byte("gp3-5000")); err != nil {
+			return err
+		}
+	}
+	r.Version = resultsVersion
 	return nil
 }
 

@@ -68,6 +68,7 @@ func openStore(ctx context.Context, s Settings, root string, c config) (*store, 
 		Limiter:     ratelimit.Config{Mode: c.mode},
 		Compression: c.compression,
 		MemoryBytes: s.MemoryBytes(),
+		NoPageCache: true, // The papers' engines had a cache of one fixed size.
 	}
 	if c.extraVolumes > 0 {
 		opts.LogVolume, opts.DataVolumes = volumes[1], volumes[2:]

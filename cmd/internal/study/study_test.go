@@ -113,6 +113,19 @@ func TestBufferedIOIsReported(t *testing.T) {
 	}
 }
 
+func TestSavedResultsKeepTheirVolume(t *testing.T) {
+	for version, want := range map[string]int64{``: 5000, `"version":2,`: 3000} {
+		var r Results
+		err := json.Unmarshal([]byte(`{`+version+`"settings":{"profile":"gp3"},"limiter":[{}]}`), &r)
+		if err != nil || r.Settings.Profile.IOPS != want {
+			t.Errorf("{%s}: got %+v, %v; want %d IOPS", version, r.Settings.Profile, err, want)
+		}
+	}
+	if err := json.Unmarshal([]byte(`{"version":3,"limiter":[{}]}`), new(Results)); err == nil {
+		t.Error("results in a later format were read")
+	}
+}
+
 func TestTooLittleSpaceFailsAtOnce(t *testing.T) {
 	s := tiny(t, Limiter)
 	s.Records = 1 << 45
