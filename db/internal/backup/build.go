@@ -25,39 +25,61 @@ const (
 // fill writes the numbered files, durably. The manifest comes last, so that the store
 // cannot be opened until it is whole. After an error the files are removed.
 func BuildStore(ctx context.Context, fsys vfs.FS, dir string, fill func() (*manifest.Manifest, error)) (err error) {
-	lock, entries, err := claim(ctx, fsys, dir)
+	lock, entries, err := lockAndList(ctx, fsys, dir)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, lock.Close()) }()
-	unfinished := slices.ContainsFunc(entries, func(e vfs.Entry) bool { return e.Name == volume.UnfinishedName })
-	for _, e := range entries {
-		if !unfinished || e.Name != volume.UnfinishedName && !partOfBuild(e) {
-			return fmt.Errorf("%s is not empty (it holds %s): %w", dir, e.Name, fs.ErrExist)
-		}
+	if err := checkVacant(dir, entries); err != nil {
+		return err
 	}
-	if unfinished {
+	if len(entries) > 0 {
 		if err := dismantle(ctx, fsys, dir); err != nil {
 			return err
 		}
 	}
-	if err = build(ctx, fsys, dir, fill); err != nil {
-		if ctx.Err() != nil {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), cleanupGrace)
-			defer cancel()
-		}
-		_ = dismantle(ctx, fsys, dir) // err says more, and the next build tries again
+	if err := build(ctx, fsys, dir, fill); err != nil {
+		cleanUp(ctx, fsys, dir)
+		return err
 	}
-	return err
+	return nil
+}
+
+// checkVacant refuses a directory that holds anything but the remains of a build.
+func checkVacant(dir string, entries []vfs.Entry) error {
+	unfinished := slices.ContainsFunc(entries, isMarker)
+	for _, e := range entries {
+		leftOver := unfinished && (isMarker(e) || partOfBuild(e))
+		if !leftOver {
+			return fmt.Errorf("%s is not empty (it holds %s): %w", dir, e.Name, fs.ErrExist)
+		}
+	}
+	return nil
+}
+
+// cleanUp removes the files of a build that failed. What it cannot remove, the next build does.
+func cleanUp(ctx context.Context, fsys vfs.FS, dir string) {
+	if ctx.Err() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), cleanupGrace)
+		defer cancel()
+	}
+	_ = dismantle(ctx, fsys, dir)
+}
+
+func markUnfinished(ctx context.Context, fsys vfs.FS, dir string) error {
+	marker, err := fsys.Create(ctx, filepath.Join(dir, volume.UnfinishedName), vfs.SyncLater)
+	if err == nil {
+		err = marker.Close()
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) { // a resumed build has its marker
+		return err
+	}
+	return fsys.SyncDir(ctx, dir)
 }
 
 func build(ctx context.Context, fsys vfs.FS, dir string, fill func() (*manifest.Manifest, error)) error {
-	marker, err := fsys.Create(ctx, filepath.Join(dir, volume.UnfinishedName), vfs.SyncLater)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(marker.Close(), fsys.SyncDir(ctx, dir)); err != nil {
+	if err := markUnfinished(ctx, fsys, dir); err != nil {
 		return err
 	}
 	m, err := fill()
@@ -74,6 +96,9 @@ func build(ctx context.Context, fsys vfs.FS, dir string, fill func() (*manifest.
 	return nil
 }
 
+func isMarker(e vfs.Entry) bool   { return e.Name == volume.UnfinishedName }
+func isManifest(e vfs.Entry) bool { return e.Name == manifest.Name }
+
 func partOfBuild(e vfs.Entry) bool {
 	_, numbered := volume.ParseName(e.Name)
 	return !e.IsDir && (numbered || e.Name == manifest.Name+tempExt)
@@ -81,25 +106,21 @@ func partOfBuild(e vfs.Entry) bool {
 
 // dismantle undoes build in reverse, so that it too may be interrupted.
 func dismantle(ctx context.Context, fsys vfs.FS, dir string) error {
-	for _, doomed := range []func(vfs.Entry) bool{
-		func(e vfs.Entry) bool { return e.Name == manifest.Name },
-		partOfBuild,
-		func(e vfs.Entry) bool { return e.Name == volume.UnfinishedName },
-	} {
-		if err := removeIf(ctx, fsys, dir, doomed); err != nil {
+	for _, unwanted := range []func(vfs.Entry) bool{isManifest, partOfBuild, isMarker} {
+		if err := removeIf(ctx, fsys, dir, unwanted); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func removeIf(ctx context.Context, fsys vfs.FS, dir string, doomed func(vfs.Entry) bool) error {
+func removeIf(ctx context.Context, fsys vfs.FS, dir string, unwanted func(vfs.Entry) bool) error {
 	entries, err := fsys.List(ctx, dir)
 	if err != nil {
 		return err
 	}
 	for _, e := range entries {
-		if doomed(e) {
+		if unwanted(e) {
 			if err := fsys.Remove(ctx, filepath.Join(dir, e.Name)); err != nil {
 				return err
 			}
@@ -108,8 +129,8 @@ func removeIf(ctx context.Context, fsys vfs.FS, dir string, doomed func(vfs.Entr
 	return fsys.SyncDir(ctx, dir)
 }
 
-// claim makes and locks dir, and lists what anyone has put there.
-func claim(ctx context.Context, fsys vfs.FS, dir string) (io.Closer, []vfs.Entry, error) {
+// lockAndList makes and locks dir, and lists what anyone has put there.
+func lockAndList(ctx context.Context, fsys vfs.FS, dir string) (io.Closer, []vfs.Entry, error) {
 	if dir == "" {
 		return nil, nil, errors.New("the directory to write is an empty string")
 	}
@@ -126,6 +147,17 @@ func claim(ctx context.Context, fsys vfs.FS, dir string) (io.Closer, []vfs.Entry
 	if err != nil {
 		return nil, nil, errors.Join(err, lock.Close())
 	}
-	// A volume's root has lost+found, and on Windows the lock is a file.
-	return lock, slices.DeleteFunc(entries, func(e vfs.Entry) bool { return e.Name == "lost+found" || e.Name == "LOCK" }), nil
+	return lock, slices.DeleteFunc(entries, holdsNoData), nil
+}
+
+func holdsNoData(e vfs.Entry) bool {
+	switch e.Name {
+	case "lost+found": // at the root of a volume
+		return true
+	case "LOCK": // on Windows, the directory's lock
+		return true
+	case "admin.sock": // left by a killed program that ran admin.Serve
+		return true
+	}
+	return false
 }

@@ -31,53 +31,73 @@ type Info struct {
 }
 
 func (i *Info) add(f file, copied bool) {
-	i.Files, i.Bytes = i.Files+1, i.Bytes+f.bytes
+	i.Files++
+	i.Bytes += f.bytes
 	if copied {
-		i.CopiedFiles, i.CopiedBytes = i.CopiedFiles+1, i.CopiedBytes+f.bytes
+		i.CopiedFiles++
+		i.CopiedBytes += f.bytes
 	}
 }
 
-type catalog struct {
+// Catalog says what one backup consists of.
+type Catalog struct {
 	storeID, logID uint64
 	manifest       *manifest.Manifest // nil until the first backup is complete
 }
 
-func (im Image) catalog() catalog { return catalog{im.manifest.StoreID, rand.Uint64(), im.manifest} }
+// Catalog returns the catalog of a new backup of the image.
+func (im Image) Catalog() Catalog { return Catalog{im.manifest.StoreID, rand.Uint64(), im.manifest} }
 
-func (c catalog) encode() []byte {
+// StoreID returns the id of the store that was backed up.
+func (c Catalog) StoreID() uint64 { return c.storeID }
+
+// Encode returns c as it is stored.
+func (c Catalog) Encode() []byte {
 	var m []byte
 	if c.manifest != nil {
 		m = c.manifest.Encode()
 	}
-	return wire.Seal(wire.AppendBytes(wire.AppendInts([]byte(catalogMagic), formatVersion, c.storeID, c.logID), m), 0, 0)
+	b := wire.AppendInts([]byte(catalogMagic), formatVersion, c.storeID, c.logID)
+	return wire.Seal(wire.AppendBytes(b, m), 0, 0)
 }
 
-func decodeCatalog(name string, data []byte) (catalog, error) {
+// ParseCatalog decodes the catalog of a complete backup. Errors call it name.
+func ParseCatalog(name string, data []byte) (Catalog, error) {
+	c, err := decodeCatalog(name, data)
+	if err == nil && c.manifest == nil {
+		return Catalog{}, damaged(name, "it has no manifest")
+	}
+	return c, err
+}
+
+func decodeCatalog(name string, data []byte) (Catalog, error) {
 	d, err := wire.OpenFile(name, data, catalogMagic, formatVersion)
 	if damage, ok := errors.AsType[*wire.Damage](err); ok {
-		return catalog{}, damaged(name, damage.Detail)
+		return Catalog{}, damaged(name, damage.Detail)
 	} else if err != nil {
-		return catalog{}, err
+		return Catalog{}, err
 	}
-	c := catalog{storeID: d.Uint(), logID: d.Uint()}
-	if m := d.Bytes(); d.Failed {
-		err = damaged(name, "malformed catalog")
-	} else if len(m) > 0 {
+	c := Catalog{storeID: d.Uint(), logID: d.Uint()}
+	m := d.Bytes()
+	if d.Failed {
+		return Catalog{}, damaged(name, "malformed catalog")
+	}
+	if len(m) > 0 {
 		c.manifest, err = manifest.Decode(name, m)
 	}
 	return c, err
 }
 
-func (c catalog) idOf(f file) uint64 {
+func (c Catalog) idOf(f file) uint64 {
 	if f.table == nil {
 		return c.logID
 	}
 	return f.table.ID
 }
 
-func (c catalog) nameOf(f file) string { return fmt.Sprintf("%s-%016x", f.name, c.idOf(f)) }
+func (c Catalog) nameOf(f file) string { return fmt.Sprintf("%s-%016x", f.name, c.idOf(f)) }
 
-func (im Image) writePiece(ctx context.Context, c catalog, f file, w io.Writer) error {
+func (im Image) writePiece(ctx context.Context, c Catalog, f file, w io.Writer) error {
 	sum := xxhash.New()
 	if err := im.copy(ctx, f, io.MultiWriter(sum, w)); err != nil {
 		return err
@@ -86,7 +106,7 @@ func (im Image) writePiece(ctx context.Context, c catalog, f file, w io.Writer) 
 }
 
 // readPiece copies a piece's file to w. After an error, w must be thrown away.
-func (c catalog) readPiece(name string, f file, r io.Reader, w io.Writer) error {
+func (c Catalog) readPiece(name string, f file, r io.Reader, w io.Writer) error {
 	sum, stored := xxhash.New(), uint64(0)
 	_, err := io.CopyN(io.MultiWriter(sum, w), r, f.bytes)
 	if err == nil {

@@ -32,7 +32,8 @@ func Capture(t *tree.Tree, v *tree.Version, withLog bool) Image {
 	for _, level := range m.Levels {
 		for i, table := range level {
 			moved := *table
-			moved.Volume, level[i] = manifest.HomeVolume, &moved
+			moved.Volume = manifest.HomeVolume
+			level[i] = &moved
 		}
 	}
 	m.Expired = t.Clock.Seen()
@@ -50,6 +51,9 @@ type file struct {
 	table *manifest.Table // nil for a log file
 }
 
+// pieceBytes is the size of f in a backup.
+func (f file) pieceBytes() int64 { return f.bytes + wire.ChecksumBytes }
+
 func filesOf(m *manifest.Manifest) (files []file) {
 	for _, t := range m.Tables() {
 		files = append(files, file{volume.Name{StoreID: m.StoreID, Num: t.Num, Ext: volume.TableExt}.String(), t.Bytes, t})
@@ -60,7 +64,7 @@ func filesOf(m *manifest.Manifest) (files []file) {
 	return files
 }
 
-// copy writes f to w. It verifies a table as it goes; for the log, see verifyLog.
+// copy writes f to w. It verifies a table as it goes; for the log, see VerifyLog.
 func (im Image) copy(ctx context.Context, f file, w io.Writer) error {
 	if f.table != nil {
 		return sstable.Copy(ctx, im.version.ByNum[f.table.Num].File, &f.table.Meta, w)
@@ -71,8 +75,8 @@ func (im Image) copy(ctx context.Context, f file, w io.Writer) error {
 	})
 }
 
-// verifyLog makes sure that the log still holds every write that Open found in it.
-func (im Image) verifyLog(ctx context.Context) error {
+// VerifyLog makes sure that the log still holds every write that Open found in it.
+func (im Image) VerifyLog(ctx context.Context) error {
 	if len(im.manifest.Logs) == 0 {
 		return nil
 	}
@@ -81,8 +85,11 @@ func (im Image) verifyLog(ctx context.Context) error {
 		StoreID: im.manifest.StoreID, Last: im.manifest.FlushedSeq,
 		Apply: func(keys.Seq, *batch.Batch) error { return nil },
 	}
-	if err := r.Run(ctx, im.manifest.Logs); err != nil || r.Last == im.lastSeq {
+	if err := r.Run(ctx, im.manifest.Logs); err != nil {
 		return err
 	}
-	return &wire.Damage{File: im.log.Dir, Detail: fmt.Sprintf("the log ends at write %d, not %d", r.Last, im.lastSeq)}
+	if r.Last != im.lastSeq {
+		return &wire.Damage{File: im.log.Dir, Detail: fmt.Sprintf("the log ends at write %d, not %d", r.Last, im.lastSeq)}
+	}
+	return nil
 }

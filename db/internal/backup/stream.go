@@ -24,12 +24,14 @@ type streamHeader struct {
 
 // Stream writes a whole backup to w.
 func (im Image) Stream(ctx context.Context, w io.Writer) (info Info, err error) {
-	if err := im.verifyLog(ctx); err != nil {
+	if err := im.VerifyLog(ctx); err != nil {
 		return info, err
 	}
-	c, out := im.catalog(), bufio.NewWriterSize(w, vfs.MaxRequestBytes)
-	encoded := c.encode()
-	if _, err := out.Write(append(binary.LittleEndian.AppendUint64([]byte(streamMagic), uint64(len(encoded))), encoded...)); err != nil {
+	c := im.Catalog()
+	encoded := c.Encode()
+	header := binary.LittleEndian.AppendUint64([]byte(streamMagic), uint64(len(encoded)))
+	out := bufio.NewWriterSize(w, vfs.MaxRequestBytes)
+	if _, err := out.Write(append(header, encoded...)); err != nil {
 		return info, err
 	}
 	for _, f := range filesOf(c.manifest) {
@@ -54,12 +56,9 @@ func RestoreStream(ctx context.Context, fsys vfs.FS, r io.Reader, dir string) er
 	if _, err := io.CopyN(&encoded, r, int64(header.CatalogBytes)); err != nil {
 		return cutShort(streamName, err)
 	}
-	c, err := decodeCatalog(streamName, encoded.Bytes())
+	c, err := ParseCatalog(streamName, encoded.Bytes())
 	if err != nil {
 		return err
-	}
-	if c.manifest == nil {
-		return damaged(streamName, "it has no manifest")
 	}
 	return c.restore(ctx, fsys, dir, 1, func(f file, w io.Writer) error { return c.readPiece(f.name+" in the "+streamName, f, r, w) })
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/sluice/sluice/wal"
 )
 
-var sample = catalog{1, 2, &manifest.Manifest{StoreID: 1, Logs: []wal.File{{Num: 3, Bytes: 3}}}}
+var sample = Catalog{1, 2, &manifest.Manifest{StoreID: 1, Logs: []wal.File{{Num: 3, Bytes: 3}}}}
 
 func TestNewerFormatIsNotDamage(t *testing.T) {
 	data := wire.Seal(wire.AppendInts([]byte(catalogMagic), formatVersion+1), 0, 0)
@@ -25,8 +25,8 @@ func TestNewerFormatIsNotDamage(t *testing.T) {
 
 // FuzzCatalog seals its input, to get past the checksum.
 func FuzzCatalog(f *testing.F) {
-	for _, c := range []catalog{sample, {storeID: 1}} {
-		body, _ := wire.Unseal(c.encode(), 0)
+	for _, c := range []Catalog{sample, {storeID: 1}} {
+		body, _ := wire.Unseal(c.Encode(), 0)
 		f.Add(body)
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
@@ -34,14 +34,14 @@ func FuzzCatalog(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, err := decodeCatalog("catalog", c.encode()); err != nil || !bytes.Equal(again.encode(), c.encode()) {
+		if again, err := decodeCatalog("catalog", c.Encode()); err != nil || !bytes.Equal(again.Encode(), c.Encode()) {
 			t.Fatalf("%+v does not survive encoding: %v", c, err)
 		}
 	})
 }
 
 func FuzzRestoreStream(f *testing.F) {
-	encoded := sample.encode()
+	encoded := sample.Encode()
 	stream := append(binary.LittleEndian.AppendUint64([]byte(streamMagic), uint64(len(encoded))), encoded...)
 	stream = binary.LittleEndian.AppendUint64(append(stream, "log"...), xxhash.Sum64String("log")^sample.logID)
 	if err := RestoreStream(f.Context(), memfs.New(), bytes.NewReader(stream), "/store"); err != nil {
