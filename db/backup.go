@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/sluice/sluice/db/internal/backup"
-	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/vfs"
 )
 
@@ -70,5 +69,5 @@ func withFS(ctx context.Context, dir string, opts Options, use func(context.Cont
 		return err
 	}
 	defer config.Release()
-	return use(ratelimit.WithClass(ctx, ratelimit.Compaction), config.Volumes.Home.FS)
+	return use(inBackground(ctx), config.Volumes.Home.FS)
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/db/internal/backup"
-	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/db/internal/tree"
 )
 
 // Checkpoint makes dir, which must be absent or empty, an independent store that holds
@@ -18,19 +18,48 @@ func (d *DB) Checkpoint(ctx context.Context, dir string) error {
 
 // withImage runs use, as background I/O, on files that hold every earlier write.
 func (d *DB) withImage(ctx context.Context, use func(context.Context, backup.Image) error) error {
+	tables, err := d.pinAllWrites(ctx)
+	if err != nil {
+		return err
+	}
+	defer d.unpin(tables)
+	return use(inBackground(ctx), backup.Capture(d.tree, tables, d.writes == nil))
+}
+
+// pinAllWrites is pinTables after a flush.
+func (d *DB) pinAllWrites(ctx context.Context) (*tree.Version, error) {
+	if err := d.flushAll(ctx); err != nil {
+		return nil, err
+	}
+	return d.pinTables()
+}
+
+// flushAll waits until tables hold every earlier write. A read-only store leaves its writes in the log.
+func (d *DB) flushAll(ctx context.Context) error {
 	if err := d.tree.Hold(); err != nil {
 		return err
 	}
 	defer d.tree.Unhold()
-	if d.writes != nil {
-		if err := d.writes.Flush(ctx); err != nil {
-			return err
-		}
+	if d.writes == nil {
+		return nil
 	}
-	v, err := d.tree.Tables()
+	return d.writes.Flush(ctx)
+}
+
+// pinTables returns the present tables, and keeps them on the disk until unpin.
+func (d *DB) pinTables() (*tree.Version, error) {
+	if err := d.tree.Hold(); err != nil {
+		return nil, err
+	}
+	tables, err := d.tree.Tables()
 	if err != nil {
-		return err
+		d.tree.Unhold()
+		return nil, err
 	}
-	defer d.tree.Drop(v)
-	return use(ratelimit.WithClass(ctx, ratelimit.Compaction), backup.Capture(d.tree, v, d.writes == nil))
+	return tables, nil
+}
+
+func (d *DB) unpin(tables *tree.Version) {
+	d.tree.Drop(tables)
+	d.tree.Unhold()
 }
