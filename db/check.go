@@ -52,7 +52,7 @@ type RepairReport struct {
 // Check verifies every checksum and invariant of the store in dir, and goes on past
 // damage. If there are problems, the error wraps ErrCorrupt and the report lists them.
 //
-// It changes no file, and like a ReadOnly Open cannot share the store with a writer.
+// It changes no file, and like a ReadOnly Open cannot share the store with a writer: see DB.Check.
 // It costs a background read for each 256 KiB. Give it the volumes that Open would get.
 func Check(ctx context.Context, dir string, opts Options) (CheckReport, error) {
 	config, _, err := configure(dir, opts)
@@ -60,6 +60,10 @@ func Check(ctx context.Context, dir string, opts Options) (CheckReport, error) {
 		return CheckReport{}, err
 	}
 	totals, found, err := inspect.Check(ratelimit.WithClass(ctx, ratelimit.Compaction), config)
+	return checkResult(dir, totals, found, err)
+}
+
+func checkResult(dir string, totals inspect.Totals, found []inspect.Problem, err error) (CheckReport, error) {
 	report := CheckReport{Files: totals.Files, Bytes: totals.Bytes, Entries: totals.Entries, Problems: problems(found)}
 	if err == nil && len(found) > 0 {
 		err = fmt.Errorf(`%w: problems found in %s: %d; "sluice repair" can save the rest`, ErrCorrupt, dir, len(found))

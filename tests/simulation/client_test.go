@@ -44,6 +44,8 @@ var actions = []action{
 	{"checkpoint", 1, true, (*client).checkpoint},
 	{"backup", 2, true, (*client).backup},
 	{"stream and restore", 1, true, (*client).streamAndRestore},
+	{"image and restore", 1, true, (*client).restoreImage},
+	{"check", 1, true, (*client).checkLive},
 	{"set budget", 1, false, (*client).setBudget},
 	{"read", 40, false, (*client).read},
 	{"crowded read", 16, false, (*client).readCrowded},

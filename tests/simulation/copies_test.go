@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/sluice/sluice/db"
@@ -90,4 +91,35 @@ func (c *client) checkCopy(disk *memfs.FS, dir string, possible []state) error {
 		return violation(fmt.Sprint("in the copy: ", err))
 	}
 	return nil
+}
+
+// restoreImage restores a backup whose pieces come straight from the store.
+func (c *client) restoreImage(ctx context.Context) error {
+	image, err := c.store.Image(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = image.Close() }() // it cannot fail
+	dir := c.newCopyDir()
+	disk := memfs.New()
+	err = image.Catalog().Restore(ctx, dir, c.sideOptions(disk), 2, func(piece string, use func(io.Reader) error) error {
+		var data bytes.Buffer
+		if err := image.WritePiece(ctx, piece, &data); err != nil {
+			return err
+		}
+		return use(&data)
+	})
+	if err != nil {
+		return err
+	}
+	return c.checkCopy(disk.AfterPowerCut(c.rand.Uint64()), dir, c.possible)
+}
+
+// checkLive requires that nothing which the store does meanwhile looks like damage.
+func (c *client) checkLive(ctx context.Context) error {
+	report, err := c.store.Check(ctx)
+	if len(report.Problems) > 0 {
+		return violation(fmt.Sprint("a live Check found: ", report.Problems))
+	}
+	return err
 }

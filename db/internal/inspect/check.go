@@ -21,20 +21,27 @@ type Totals struct {
 
 // Check verifies the store that c describes, and releases c. Its error is never damage.
 func Check(ctx context.Context, c recovery.Config) (totals Totals, problems []Problem, err error) {
-	problems, err = withStore(ctx, c, func(s *store) error {
-		entries, err := s.verifyTables(ctx)
-		if totals.Entries = entries; err != nil {
-			return err
-		}
-		for _, t := range s.tables {
-			totals.Files, totals.Bytes = totals.Files+1, totals.Bytes+t.bytes
-		}
-		for _, f := range s.logs {
-			totals.Files, totals.Bytes = totals.Files+1, totals.Bytes+f.bytes
-		}
-		return s.verifyLog(ctx, func(keys.Entry) { totals.Entries++ })
+	problems, err = withStore(ctx, c, func(s *store) (err error) {
+		totals, err = s.verifyFiles(ctx)
+		return err
 	})
 	return totals, problems, err
+}
+
+func (s *store) verifyFiles(ctx context.Context) (totals Totals, err error) {
+	totals.Entries, err = s.verifyTables(ctx)
+	if err != nil {
+		return totals, err
+	}
+	totals.Files = len(s.tables) + len(s.logs)
+	for _, t := range s.tables {
+		totals.Bytes += t.bytes
+	}
+	for _, f := range s.logs {
+		totals.Bytes += f.bytes
+	}
+	err = s.verifyLog(ctx, func(keys.Entry) { totals.Entries++ })
+	return totals, err
 }
 
 // verifyTables reports the flaws in the order of the tables, and counts the sound entries.
