@@ -119,6 +119,11 @@ func (c Compression) String() string {
 	return compressionNames[c]
 }
 
+// Compression returns the setting that the store was opened with.
+func (d *DB) Compression() Compression {
+	return Compression(slices.Index(compressionKinds, d.tree.Env.Codec.Kind()))
+}
+
 // MarshalText returns "zstd", "lz4" or "none".
 func (c Compression) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 

@@ -20,13 +20,14 @@ func newAdviseCommand() *cobra.Command {
 		only    string
 	)
 	cmd := &cobra.Command{
-		Use:   "advise FILE",
+		Use:   "advise FILE|DIR",
 		Short: "Say which budget binds, and what volume a load needs",
 		Long: `Say which budget binds, how much of what is paid for goes unused, what more memory might save,
 and the cheapest AWS gp3 settings that carry the load.
 
 FILE is the output of "sluice ycsb --json", a study's results.json, or a running store's db.Stats
-saved as JSON. With "-" it is read from standard input.`,
+saved as JSON. With "-" it is read from standard input. Given a store's directory, it judges the load
+since the program that serves the store opened it.`,
 		Example: "  sluice ycsb run bench B --target 8000 --json | sluice advise -\n  sluice advise stats.json --headroom 0.3 --price-iops 0.006",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -62,7 +63,13 @@ saved as JSON. With "-" it is read from standard input.`,
 
 func readLoads(cmd *cobra.Command, path string) ([]advise.Load, error) {
 	in, name := cmd.InOrStdin(), "standard input"
-	if path != "-" {
+	if isDirectory(path) {
+		stats, err := statsAsJSON(cmd, path)
+		if err != nil {
+			return nil, err
+		}
+		in, name = stats, path
+	} else if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, err

@@ -3,10 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/admin"
 	"github.com/sluice/sluice/db"
 )
 
@@ -27,7 +27,7 @@ store, only new files are copied. With - for BACKUP, write one stream to standar
 			return backUpToStream(cmd, flags, args[0])
 		}
 		var info db.BackupInfo
-		if err := flags.read(cmd, args[0], func(store *db.DB) (err error) {
+		if err := flags.read(cmd, args[0], func(store admin.Store) (err error) {
 			defer watchStore(cmd, "Backing up", store)()
 			info, err = store.Backup(cmd.Context(), args[1])
 			return err
@@ -50,7 +50,7 @@ func backUpToStream(cmd *cobra.Command, flags *storeFlags, dir string) error {
 	case isTerminal(cmd.OutOrStdout()):
 		return usagef("the backup would garble the terminal; send it to a file or a pipe")
 	}
-	return flags.read(cmd, dir, func(store *db.DB) error {
+	return flags.read(cmd, dir, func(store admin.Store) error {
 		return withOutputProgress(cmd, "Backing up", cmd.OutOrStdout(), func(out io.Writer) error {
 			_, err := store.BackupTo(cmd.Context(), out)
 			return err
@@ -86,7 +86,7 @@ directory, a file that holds a stream, or - for standard input. No store is over
 }
 
 func restore(cmd *cobra.Command, flags *storeFlags, dir, backup string) error {
-	if info, err := os.Stat(backup); backup != standardStream && err == nil && info.IsDir() {
+	if isDirectory(backup) {
 		return flags.onFiles(cmd, "Restoring", backup, func(opts db.Options) error {
 			return db.Restore(cmd.Context(), backup, dir, opts)
 		})

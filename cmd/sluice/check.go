@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/admin"
 	"github.com/sluice/sluice/db"
 )
 
@@ -24,16 +25,12 @@ It changes nothing. The exit status is 1 if there is damage.`,
 	}
 	flags := addStoreFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var report db.CheckReport
-		err := flags.onFiles(cmd, "Checking", args[0], func(opts db.Options) (err error) {
-			report, err = db.Check(cmd.Context(), args[0], opts)
-			return err
-		})
+		report, err := check(cmd, flags, args[0])
 		switch {
 		case len(report.Problems) > 0 && errors.Is(err, db.ErrCorrupt):
 			err = fmt.Errorf(`%s is damaged; restore a backup, or save what is readable with "sluice repair"`, args[0])
 		case err != nil:
-			return explainOpen(cmd, args[0], err)
+			return err
 		}
 		return cmp.Or(printResult(cmd, report, func(w io.Writer) error {
 			_, err := fmt.Fprintf(w, "%sChecked %s (%s, %s): %s\n", listProblems(report.Problems), countOf(report.Files, "file"),
@@ -42,6 +39,23 @@ It changes nothing. The exit status is 1 if there is damage.`,
 		}), err)
 	}
 	return cmd
+}
+
+// check does not open a closed store, since it must go on where Open would stop.
+func check(cmd *cobra.Command, flags *storeFlags, dir string) (report db.CheckReport, err error) {
+	live := func(store admin.Store) (err error) {
+		defer watchStore(cmd, "Checking", store)()
+		report, err = store.Check(cmd.Context())
+		return err
+	}
+	closed := func() error {
+		return explainOpen(cmd, dir, flags.onFiles(cmd, "Checking", dir, func(opts db.Options) (err error) {
+			report, err = db.Check(cmd.Context(), dir, opts)
+			return err
+		}))
+	}
+	err = liveOrClosed(cmd, dir, live, closed)
+	return report, err
 }
 
 func newRepairCommand() *cobra.Command {

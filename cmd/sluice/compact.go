@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/admin"
 	"github.com/sluice/sluice/db"
 )
 
@@ -21,24 +22,24 @@ A store in use does this by itself as it needs to. Interrupting loses no data.`,
 		ValidArgsFunction: completeArgs(dirArg),
 	}
 	flags, span := addStoreFlags(cmd), addRangeFlags(cmd)
-	addCompressionFlag(cmd, &flags.opts.Compression, "zstd")
+	addCompressionFlag(cmd, &flags.opts.Compression, "zstd, or a live store's own")
 	boundEncoding := addBoundEncodingFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		r, err := span.keyRange(*boundEncoding)
 		if err != nil {
 			return err
 		}
-		var result struct {
-			Before db.TreeStats `json:"before"`
-			After  db.TreeStats `json:"after"`
+		var compression *db.Compression // Unless one is given, a live store keeps its own.
+		if cmd.Flags().Changed("compression") {
+			compression = &flags.opts.Compression
 		}
-		if err := flags.write(cmd, args[0], func(store *db.DB) error {
-			result.Before = store.Stats().Tree
-			defer watchStore(cmd, "Compacting", store)()
-			err := store.Compact(cmd.Context(), r.Start, r.End)
-			result.After = store.Stats().Tree
+		var result compactResult
+		work := func(store admin.Store) (err error) {
+			result, err = compact(cmd, store, r, compression)
 			return err
-		}); err != nil {
+		}
+		closed := func() error { return flags.write(cmd, args[0], locally(work)) }
+		if err := liveOrClosed(cmd, args[0], work, closed); err != nil {
 			return err
 		}
 		return printResult(cmd, result, func(w io.Writer) error {
@@ -47,6 +48,24 @@ A store in use does this by itself as it needs to. Interrupting loses no data.`,
 		})
 	}
 	return cmd
+}
+
+type compactResult struct {
+	Before db.TreeStats `json:"before"`
+	After  db.TreeStats `json:"after"`
+}
+
+func compact(cmd *cobra.Command, store admin.Store, r db.Range, compression *db.Compression) (compactResult, error) {
+	before, err := store.Status(cmd.Context())
+	if err != nil {
+		return compactResult{}, err
+	}
+	defer watchStore(cmd, "Compacting", store)()
+	if err := store.Compact(cmd.Context(), r.Start, r.End, compression); err != nil {
+		return compactResult{}, err
+	}
+	after, err := store.Status(cmd.Context())
+	return compactResult{before.Stats.Tree, after.Stats.Tree}, err
 }
 
 func describeTree(tree db.TreeStats) string {

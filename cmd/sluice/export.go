@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/admin"
 	"github.com/sluice/sluice/cmd/internal/records"
 	"github.com/sluice/sluice/db"
 )
@@ -44,7 +45,7 @@ With no FILE, --json means --format jsonl.`,
 			return err
 		}
 		var done transfer
-		err = flags.read(cmd, args[0], func(store *db.DB) error {
+		err = flags.read(cmd, args[0], func(store admin.Store) error {
 			return writeOutput(cmd, path, *force, func(out io.Writer) error {
 				return withOutputProgress(cmd, "Exporting", out, func(out io.Writer) (err error) {
 					done, err = export(cmd.Context(), store, r, records.NewWriter(out, format))
@@ -75,7 +76,7 @@ func exportFormat(cmd *cobra.Command, chosen records.Format, path string) (recor
 }
 
 // export leaves w unfinished after an error, so that a binary file is seen to be incomplete.
-func export(ctx context.Context, store *db.DB, r db.Range, w records.Writer) (done transfer, err error) {
+func export(ctx context.Context, store admin.Store, r db.Range, w records.Writer) (done transfer, err error) {
 	if err := walk(ctx, store, r, func(rec records.Record) error {
 		done.count(rec)
 		return w.Write(rec)

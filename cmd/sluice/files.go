@@ -62,6 +62,11 @@ func (in *input) Read(b []byte) (int, error) {
 	}
 }
 
+func isDirectory(path string) bool {
+	info, err := os.Stat(path)
+	return path != standardStream && err == nil && info.IsDir()
+}
+
 // regularFileSize returns false for a pipe, a terminal or anything else but a file on disk.
 func regularFileSize(f *os.File) (int64, bool) {
 	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/admin"
 	"github.com/sluice/sluice/cmd/internal/records"
 	"github.com/sluice/sluice/db"
 )
@@ -27,15 +28,14 @@ a value that is not plain text is shown in quotes, with escapes.`,
 		ValidArgsFunction: completeArgs(dirArg),
 	}
 	flags, encodings := addStoreFlags(cmd), addEncodingFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		var rec records.Record
-		if rec.Key, err = encodings.key.decodeArg(args[1]); err != nil {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		key, err := encodings.key.decodeArg(args[1])
+		if err != nil {
 			return err
 		}
-		err = flags.read(cmd, args[0], func(store *db.DB) error {
-			if rec.Value, err = store.Get(cmd.Context(), rec.Key); err == nil && wantsJSON(cmd) {
-				rec.Deadline, err = store.Deadline(cmd.Context(), rec.Key)
-			}
+		var rec admin.Record
+		err = flags.read(cmd, args[0], func(store admin.Store) (err error) {
+			rec, err = store.Lookup(cmd.Context(), key)
 			return err
 		})
 		switch out := cmd.OutOrStdout(); {
@@ -45,7 +45,7 @@ a value that is not plain text is shown in quotes, with escapes.`,
 			return err
 		case wantsJSON(cmd):
 			w := records.NewWriter(out, records.JSONLines)
-			return errors.Join(w.Write(rec), w.Finish())
+			return errors.Join(w.Write(records.Record(rec)), w.Finish())
 		default:
 			return printValue(out, rec.Value, encodings.value, isTerminal(out))
 		}

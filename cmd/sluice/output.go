@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"io"
+	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -35,6 +36,15 @@ func printResult[T any](cmd *cobra.Command, result T, text func(w io.Writer) err
 
 // printNothing is the text result of a command that is silent when it succeeds.
 func printNothing(io.Writer) error { return nil }
+
+// printColumns writes text with its tab-separated cells lined up.
+func printColumns(w io.Writer, text string) error {
+	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	if _, err := io.WriteString(columns, text); err != nil {
+		return err
+	}
+	return columns.Flush()
+}
 
 // countOf returns text such as "1 run" or "1,024 runs".
 func countOf[N int | int64](n N, noun string) string {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/admin"
 	"github.com/sluice/sluice/cmd/internal/records"
-	"github.com/sluice/sluice/db"
 )
 
 func newScanCommand() *cobra.Command {
@@ -39,7 +39,7 @@ With --json, each line is an object, as "sluice export" writes it.`,
 		}
 		r.Reverse, r.KeysOnly, r.Limit = *reverse, *keysOnly, *limit
 		w := newScanWriter(cmd.OutOrStdout(), *encodings, r.KeysOnly, wantsJSON(cmd))
-		return flags.read(cmd, args[0], func(store *db.DB) error {
+		return flags.read(cmd, args[0], func(store admin.Store) error {
 			return cmp.Or(walk(cmd.Context(), store, r, w.Write), w.Finish())
 		})
 	}

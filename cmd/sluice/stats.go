@@ -1,14 +1,16 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/admin"
 	"github.com/sluice/sluice/db"
 )
 
@@ -29,12 +31,37 @@ no merge has dropped yet, and leave out writes that are only in the log.`,
 	}
 	flags := addStoreFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return flags.read(cmd, args[0], func(store *db.DB) error {
-			stats := store.Stats()
-			return printResult(cmd, stats, func(w io.Writer) error { return printStoreStats(w, stats) })
+		return flags.read(cmd, args[0], func(store admin.Store) error {
+			status, err := store.Status(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return printResult(cmd, status.Stats, func(w io.Writer) error { return printStoreStats(w, status.Stats) })
 		})
 	}
 	return cmd
+}
+
+// statsAsJSON returns the Stats of the store in dir, as "sluice advise" reads them.
+func statsAsJSON(cmd *cobra.Command, dir string) (io.Reader, error) {
+	var encoded bytes.Buffer
+	save := func(store admin.Store) error {
+		status, err := store.Status(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(&encoded).Encode(status.Stats)
+	}
+	closed := func() error {
+		opts := new(storeFlags).options(cmd)
+		opts.ReadOnly = true
+		if err := useStore(cmd, dir, opts, locally(save)); err != nil {
+			return err
+		}
+		_, err := fmt.Fprintf(cmd.ErrOrStderr(), "%s is closed, so there is no load to judge: only its size counts below.\n", dir)
+		return err
+	}
+	return &encoded, liveOrClosed(cmd, dir, save, closed)
 }
 
 func printStoreStats(w io.Writer, stats db.Stats) error {
@@ -58,9 +85,5 @@ func printStoreStats(w io.Writer, stats db.Stats) error {
 		bar := strings.Repeat("█", max(1, int(run.Bytes*runBarWidth/largest)))
 		fmt.Fprintf(&text, "%d\t%d\t%s\t%s\t%s\n", i, run.Tables, humanize.Comma(run.Entries), sizeOf(run.Bytes), bar)
 	}
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if _, err := io.WriteString(columns, text.String()); err != nil {
-		return err
-	}
-	return columns.Flush()
+	return printColumns(w, text.String())
 }

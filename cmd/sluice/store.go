@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/admin"
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
 )
@@ -53,11 +54,50 @@ func (f *storeFlags) options(cmd *cobra.Command) db.Options {
 	return opts
 }
 
-// read runs work on the store in dir, and changes no file there.
-func (f *storeFlags) read(cmd *cobra.Command, dir string, work func(*db.DB) error) error {
+// read runs work on the store in dir: through the program that serves it, or else opened read-only.
+func (f *storeFlags) read(cmd *cobra.Command, dir string, work func(admin.Store) error) error {
 	opts := f.options(cmd)
 	opts.ReadOnly = true
-	return useStore(cmd, dir, opts, work)
+	return liveOrClosed(cmd, dir, work, func() error { return useStore(cmd, dir, opts, locally(work)) })
+}
+
+// liveOrClosed runs live if a program serves the store in dir, and otherwise closed.
+func liveOrClosed(cmd *cobra.Command, dir string, live func(admin.Store) error, closed func() error) error {
+	store, dialErr := admin.Dial(cmd.Context(), dir)
+	if dialErr == nil {
+		return live(store)
+	}
+	// Even a socket that this user may not reach can be one that a killed program left.
+	err := closed()
+	switch {
+	case !errors.As(err, new(openElsewhere)):
+		return err
+	case !errors.Is(dialErr, admin.ErrNotServed):
+		return dialErr
+	}
+	return fmt.Errorf("another process has %s open, and does not serve it; stop it first, or %s", dir, howToServe)
+}
+
+const howToServe = `add "go admin.Serve(ctx, store)" to the program, from github.com/sluice/sluice/admin`
+
+// dialLive returns the store in dir, for a command that has no meaning on a closed one.
+func dialLive(cmd *cobra.Command, dir string) (admin.Store, error) {
+	store, err := admin.Dial(cmd.Context(), dir)
+	if errors.Is(err, admin.ErrNotServed) {
+		return nil, fmt.Errorf("%w; this command needs a store that is running: %s", err, howToServe)
+	}
+	return store, err
+}
+
+func locally(work func(admin.Store) error) func(*db.DB) error {
+	return func(d *db.DB) error { return work(admin.Local(d)) }
+}
+
+// openElsewhere is the directory of a store that could not be opened because of its lock.
+type openElsewhere string
+
+func (dir openElsewhere) Error() string {
+	return fmt.Sprintf("another process has %s open, and this command needs the store to itself; stop that process first", string(dir))
 }
 
 // write runs work on the store in dir. A store made for work that fails is removed again.
@@ -85,8 +125,7 @@ func useStore(cmd *cobra.Command, dir string, opts db.Options, work func(*db.DB)
 func explainOpen(cmd *cobra.Command, dir string, err error) error {
 	switch {
 	case errors.Is(err, db.ErrLocked):
-		return fmt.Errorf("another process has %s open; stop it first, "+
-			"or have it call Checkpoint or Backup and work on the copy", dir)
+		return openElsewhere(dir)
 	case errors.Is(err, syscall.ENOTDIR):
 		return fmt.Errorf("%w; the store's directory comes first: %s", err, cmd.Use)
 	case !errors.Is(err, db.ErrNoStore):

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/admin"
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
 )
@@ -34,13 +35,22 @@ func watchReads(cmd *cobra.Command, label string, total int64, read func() int64
 	}
 }
 
-// watchStore is watchReads for a call that reads about all of a store's tables.
-func watchStore(cmd *cobra.Command, label string, store *db.DB) (stop func()) {
-	return watchReads(cmd, label, store.Stats().Tree.TableBytes, func() (n int64) {
-		for _, v := range store.Stats().Volumes {
-			n += v.IO.Total().ReadBytes
+// watchStore is watchReads for background work that reads about all of a store's tables.
+// On a live store, the merges that run meanwhile count too.
+func watchStore(cmd *cobra.Command, label string, store admin.Store) (stop func()) {
+	if !isTerminal(cmd.ErrOrStderr()) {
+		return func() {}
+	}
+	backgroundReads := func(status admin.Status) (n int64) {
+		for _, v := range status.Stats.Volumes {
+			n += v.IO.Compaction.ReadBytes
 		}
 		return n
+	}
+	before, _ := store.Status(cmd.Context()) // The work itself reports a store that does not answer.
+	return watchReads(cmd, label, before.Stats.Tree.TableBytes, func() int64 {
+		now, _ := store.Status(cmd.Context())
+		return max(0, backgroundReads(now)-backgroundReads(before))
 	})
 }
 

@@ -62,6 +62,9 @@ func New(kind keys.Kind, frames *Frames, books [][]byte) (*Codec, error) {
 // Compresses reports whether compression is on.
 func (c *Codec) Compresses() bool { return c.kind != keys.Raw }
 
+// Kind returns what the codec writes, as it was given to New.
+func (c *Codec) Kind() keys.Kind { return c.kind }
+
 // Packs reports whether Pack might shrink a value of n bytes.
 func (c *Codec) Packs(n int) bool { return n >= minPackBytes && c.Compresses() }
 

@@ -26,7 +26,7 @@ var order = [][]string{
 	{"db/internal/background", "db/internal/backup"},
 	{"db/internal/inspect"},
 	{"db"},
-	{"metrics", "raftstore", "ycsb/dataset", "cmd/internal/records", "cmd/internal/report", "tests/scenario", "tests/scenario/rig", "tests/simulation"},
+	{"admin", "backups", "metrics", "raftstore", "ycsb/dataset", "cmd/internal/records", "cmd/internal/report", "tests/scenario", "tests/scenario/rig", "tests/simulation"},
 	{"ycsb", "cmd/internal/probe"},
 	{"ycsb/sluicestore"},
 	{"cmd/internal/study"},
