@@ -3,7 +3,6 @@ package vfs
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -65,7 +64,7 @@ func (o *osFS) Open(ctx context.Context, path string) (File, error) {
 }
 
 func (o *osFS) open(ctx context.Context, op string, f *osFile) (File, error) {
-	if err := o.calls.run(ctx, f.open, func() { _ = f.Close() }); err != nil {
+	if err := o.calls.run(ctx, func() error { return f.open(PinOf(ctx)) }, func() { _ = f.Close() }); err != nil {
 		return nil, PathError(op, f.path, err)
 	}
 	return f, nil
@@ -75,27 +74,32 @@ func (o *osFS) call(ctx context.Context, op, path string, call func() error) err
 	return PathError(op, path, o.calls.run(ctx, call, nil))
 }
 
+// callInDir is call for one that names a directory, or a file in it.
+func (o *osFS) callInDir(ctx context.Context, op, path string, call func() error) error {
+	return o.call(ctx, op, path, func() error { return PinOf(ctx).around(call) })
+}
+
 func (o *osFS) Remove(ctx context.Context, path string) error {
-	return o.call(ctx, "remove", path, func() error { return os.Remove(path) })
+	return o.callInDir(ctx, "remove", path, func() error { return PinOf(ctx).remove(path) })
 }
 
 func (o *osFS) Rename(ctx context.Context, oldPath, newPath string) error {
-	return o.call(ctx, "rename", oldPath, func() error { return rename(oldPath, newPath) })
+	return o.callInDir(ctx, "rename", oldPath, func() error { return PinOf(ctx).rename(oldPath, newPath) })
 }
 
 func (o *osFS) Link(ctx context.Context, oldPath, newPath string) error {
-	return o.call(ctx, "link", oldPath, func() error { return os.Link(oldPath, newPath) })
+	return o.callInDir(ctx, "link", oldPath, func() error { return os.Link(oldPath, newPath) })
 }
 
 func (o *osFS) SyncDir(ctx context.Context, dir string) error {
-	return o.call(ctx, "sync", dir, func() error { return syncDir(dir) })
+	return o.callInDir(ctx, "sync", dir, func() error { return syncDir(dir) })
 }
 
 func (o *osFS) MkdirAll(ctx context.Context, dir string) error {
-	return o.call(ctx, "mkdir", dir, func() error { return mkdirDurably(filepath.Clean(dir)) })
+	return o.call(ctx, "mkdir", dir, func() error { return PinOf(ctx).mkdirDurably(filepath.Clean(dir)) })
 }
 
-func mkdirDurably(dir string) error {
+func (p Pin) mkdirDurably(dir string) error {
 	info, err := os.Stat(dir)
 	if err == nil && !info.IsDir() {
 		return syscall.ENOTDIR
@@ -104,18 +108,19 @@ func mkdirDurably(dir string) error {
 	if !errors.Is(err, fs.ErrNotExist) || parent == dir {
 		return err
 	}
-	if err := mkdirDurably(parent); err != nil {
+	if err := p.mkdirDurably(parent); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(dir, privateDir); err != nil { // unlike Mkdir, it can lose a race
 		return err
 	}
+	p.setDirOwner(dir)
 	return syncDir(parent)
 }
 
 func (o *osFS) List(ctx context.Context, dir string) ([]Entry, error) {
 	var entries []Entry
-	err := o.call(ctx, "list", dir, func() error {
+	err := o.callInDir(ctx, "list", dir, func() error {
 		found, err := os.ReadDir(dir)
 		for _, e := range found {
 			info, err := os.Stat(filepath.Join(dir, e.Name())) // as Open would see it
@@ -140,8 +145,8 @@ func (o *osFS) List(ctx context.Context, dir string) ([]Entry, error) {
 	return entries, nil
 }
 
-func (o *osFS) Lock(ctx context.Context, dir string, shared bool) (io.Closer, error) {
-	var lock io.Closer
+func (o *osFS) Lock(ctx context.Context, dir string, shared bool) (DirLock, error) {
+	var lock DirLock
 	take := func() (err error) {
 		lock, err = lockDir(dir, shared)
 		return err
@@ -154,7 +159,7 @@ func (o *osFS) Lock(ctx context.Context, dir string, shared bool) (io.Closer, er
 
 func (o *osFS) FreeBytes(ctx context.Context, dir string) (int64, error) {
 	var free int64
-	err := o.call(ctx, "measure", dir, func() (err error) {
+	err := o.callInDir(ctx, "measure", dir, func() (err error) {
 		free, err = freeBytes(dir)
 		return err
 	})

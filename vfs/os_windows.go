@@ -31,14 +31,19 @@ func createFile(path string, access, share, disposition uint32) (*os.File, error
 	return os.NewFile(uintptr(handle), path), nil
 }
 
-func openFile(path string, create bool, _ WriteMode) (*os.File, error) {
+func (Pin) openFile(path string, create bool, _ WriteMode) (*os.File, error) {
 	if create {
 		return createFile(path, readWrite, shareAll, windows.CREATE_NEW)
 	}
 	return createFile(path, windows.GENERIC_READ, shareAll, windows.OPEN_EXISTING)
 }
 
-func rename(oldPath, newPath string) error {
+// A new file or directory inherits its access from its parent.
+func (Pin) setDirOwner(string) {}
+
+func (Pin) remove(path string) error { return os.Remove(path) }
+
+func (Pin) rename(oldPath, newPath string) error {
 	from, fromErr := windows.UTF16PtrFromString(oldPath)
 	to, toErr := windows.UTF16PtrFromString(newPath)
 	if err := errors.Join(fromErr, toErr); err != nil {
@@ -56,7 +61,7 @@ func syncDir(dir string) error {
 
 // lockDir holds the lock file open in a mode that others cannot share. A reader
 // may not create that file, so it locks nothing where no writer has ever been.
-func lockDir(dir string, shared bool) (io.Closer, error) {
+func lockDir(dir string, shared bool) (DirLock, error) {
 	access, share, disposition := uint32(readWrite), uint32(0), uint32(windows.OPEN_ALWAYS)
 	if shared {
 		access, share, disposition = windows.GENERIC_READ, windows.FILE_SHARE_READ, windows.OPEN_EXISTING
@@ -67,10 +72,15 @@ func lockDir(dir string, shared bool) (io.Closer, error) {
 		return nil, ErrLocked
 	case shared && errors.Is(err, fs.ErrNotExist):
 		_, err = os.Stat(dir)
-		return io.NopCloser(nil), err
+		return dirLock{io.NopCloser(nil)}, err
 	}
-	return f, err
+	return dirLock{f}, err
 }
+
+type dirLock struct{ io.Closer }
+
+// Verify has nothing to check: while the lock file is open, its directory cannot be removed or renamed.
+func (dirLock) Verify(string) error { return nil }
 
 func freeBytes(dir string) (int64, error) {
 	name, err := windows.UTF16PtrFromString(dir)

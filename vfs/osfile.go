@@ -25,8 +25,13 @@ type osFile struct {
 	users atomic.Int64 // calls using the descriptor, abandoned ones included, plus closedBit
 }
 
-func (f *osFile) open() (err error) {
-	if f.file, err = openFile(f.path, f.writable, f.mode); err != nil {
+func (f *osFile) open(pin Pin) error {
+	err := pin.around(func() (err error) {
+		f.file, err = pin.openFile(f.path, f.writable, f.mode)
+		return err
+	})
+	if err != nil {
+		_ = f.file.Close() // if it was opened, it was never used
 		return err
 	}
 	f.fd, f.policy, f.readAlign = f.file.Fd(), f.fs.policy, SectorBytes

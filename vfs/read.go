@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 )
 
 // ReadRange reads exactly n bytes at off, neither of which need be aligned, or
@@ -41,31 +40,6 @@ func ReadRange(ctx context.Context, f File, off int64, n int) (*Buffer, error) {
 	}
 	releaseUnlessAbandoned(ctx, b)
 	return nil, err
-}
-
-// ReadFile returns the whole of a file, in memory that is the caller's own.
-func ReadFile(ctx context.Context, fs FS, path string) (_ []byte, err error) {
-	f, err := fs.Open(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, f.Close()) }()
-	size, err := f.Size(ctx)
-	if err != nil {
-		return nil, err
-	}
-	b, err := ReadRange(ctx, f, 0, int(size))
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = PathError("read", path, err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if size > maxPooledBytes {
-		return b.Bytes, nil
-	}
-	defer b.Release()
-	return slices.Clone(b.Bytes), nil
 }
 
 // releaseUnlessAbandoned releases b unless the device may still be using it.

@@ -3,7 +3,6 @@ package vfs
 import (
 	"context"
 	"errors"
-	"io"
 )
 
 const (
@@ -24,7 +23,8 @@ var (
 // FS is a file system. Every call returns when its context ends, even on a hung
 // device; the abandoned call may still take effect afterwards.
 type FS interface {
-	// Create makes a new file for reading and writing, private to the user.
+	// Create makes a new file for reading and writing. It gets its directory's owner (but
+	// see Pin), group and group permissions, and none for others.
 	// It fails with fs.ErrExist if the name is taken.
 	Create(ctx context.Context, path string, mode WriteMode) (File, error)
 	// Open opens a file for reading.
@@ -42,7 +42,7 @@ type FS interface {
 	SyncDir(ctx context.Context, dir string) error
 	// Lock takes dir's lock without waiting, or fails with ErrLocked. A shared
 	// lock changes no file, and so works on a read-only mount.
-	Lock(ctx context.Context, dir string, shared bool) (io.Closer, error)
+	Lock(ctx context.Context, dir string, shared bool) (DirLock, error)
 	// FreeBytes returns the space that the user may still fill on dir's volume.
 	FreeBytes(ctx context.Context, dir string) (int64, error)
 }

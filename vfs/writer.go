@@ -3,6 +3,7 @@ package vfs
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 )
@@ -139,6 +140,9 @@ func (w *Writer) drainTo(inFlight int) {
 // path+".tmp". After an error path holds either its old contents or the new,
 // and the temporary file may remain until the next call.
 func WriteFile(ctx context.Context, fsys FS, path string, data []byte) error {
+	if len(data) > MaxWholeFileBytes {
+		return fmt.Errorf("%s would have %d bytes, and at most %d can be read back", path, len(data), MaxWholeFileBytes)
+	}
 	temp := path + ".tmp"
 	f, err := fsys.Create(ctx, temp, SyncLater)
 	if errors.Is(err, fs.ErrExist) {

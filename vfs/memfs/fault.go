@@ -125,6 +125,7 @@ func (m *FS) FlipBit(path string, off int64, bit int) error {
 
 // do runs one operation; apply is its effect, and runs under the mutex.
 func (m *FS) do(ctx context.Context, op Op, apply func(Fault) error) error {
+	apply = pinned(ctx, apply)
 	fault, err := m.begin(ctx, op)
 	if err != nil {
 		return err
@@ -134,6 +135,7 @@ func (m *FS) do(ctx context.Context, op Op, apply func(Fault) error) error {
 
 // change is do for the operations that a read-only disk refuses, and that can be late.
 func (m *FS) change(ctx context.Context, op Op, apply func(Fault) error) error {
+	apply = pinned(ctx, apply)
 	fault, err := m.begin(ctx, op)
 	if err != nil {
 		return err

@@ -4,7 +4,6 @@ package memfs
 
 import (
 	"context"
-	"io"
 	"io/fs"
 	"maps"
 	"slices"
@@ -223,8 +222,8 @@ func (m *FS) FreeBytes(ctx context.Context, dir string) (int64, error) {
 }
 
 // Lock implements vfs.FS.
-func (m *FS) Lock(ctx context.Context, dir string, shared bool) (io.Closer, error) {
-	lock := &memLock{mem: m}
+func (m *FS) Lock(ctx context.Context, dir string, shared bool) (vfs.DirLock, error) {
+	lock := &memLock{mem: m, path: dir}
 	err := m.doInDir(ctx, OpLock, dir, func(d *node, fault Fault) error {
 		if d.lockHolders > 0 && (!shared || !d.lockShared) {
 			return vfs.ErrLocked
@@ -253,18 +252,51 @@ func (m *FS) doInDir(ctx context.Context, kind OpKind, dir string, apply func(*n
 }
 
 type memLock struct {
-	mem *FS
-	dir *node // nil once closed
+	mem    *FS
+	path   string
+	dir    *node
+	closed bool
+}
+
+func (l *memLock) Verify(name string) error {
+	l.mem.mu.Lock()
+	defer l.mem.mu.Unlock()
+	return l.verify(name)
+}
+
+// verify needs the mutex.
+func (l *memLock) verify(name string) error {
+	if dir, err := l.mem.walk(splitPath(l.path)); err != nil || dir != l.dir {
+		return vfs.ErrDirGone
+	}
+	if name != "" && l.dir.entries[name] == nil {
+		return vfs.ErrDirGone
+	}
+	return nil
+}
+
+// pinned makes apply fail if the call's directory is no longer the one that was locked.
+func pinned(ctx context.Context, apply func(Fault) error) func(Fault) error {
+	lock, ok := vfs.PinOf(ctx).Lock.(*memLock)
+	if !ok {
+		return apply
+	}
+	return func(fault Fault) error {
+		if err := lock.verify(""); err != nil {
+			return err
+		}
+		return apply(fault)
+	}
 }
 
 func (l *memLock) Close() error {
 	l.mem.mu.Lock()
 	defer l.mem.mu.Unlock()
-	if l.dir == nil {
+	if l.closed {
 		return fs.ErrClosed
 	}
 	l.dir.lockHolders--
 	l.mem.stats.Locks--
-	l.dir = nil
+	l.closed = true
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/db/internal/manifest"
 	"github.com/sluice/sluice/db/internal/recovery"
+	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/vfs"
 )
 
@@ -91,7 +92,10 @@ func (im Image) savePiece(ctx context.Context, c Catalog, f file, fsys vfs.FS, p
 }
 
 func loadCatalog(ctx context.Context, fsys vfs.FS, path string) (Catalog, error) {
-	data, err := vfs.ReadFile(ctx, fsys, path)
+	data, err := vfs.ReadSealed(ctx, fsys, path)
+	if damage, ok := errors.AsType[*wire.Damage](err); ok {
+		return Catalog{}, damaged(path, damage.Detail)
+	}
 	if err != nil {
 		return Catalog{}, err
 	}

@@ -50,6 +50,12 @@ func (s *store) describe(ctx context.Context, f file) error {
 		return err
 	}
 	meta.Span, meta.Samples = meta.Span.Clone(), nil // so as not to hold the summary
+	for _, listed := range s.manifest.Tables() {     // an outdated manifest is still right about the tables that it has
+		if listed.ID == meta.ID {
+			s.tables = append(s.tables, table{f, &listed.Meta})
+			return nil
+		}
+	}
 	s.tables = append(s.tables, table{f, &meta})
 	if len(books) > len(s.manifest.Books) { // a store only adds to them
 		s.manifest.Books = books

@@ -20,7 +20,7 @@ import (
 // store is what can be found of one.
 type store struct {
 	recovery.Config
-	manifest *manifest.Manifest // if guessed, it has only a store id, code books and FlushedSeq
+	manifest *manifest.Manifest // if guessed, it does not say which files the store has
 	guessed  bool
 	matched  bool // every volume is there, and known by its id
 
@@ -81,6 +81,8 @@ func (s *store) load(ctx context.Context) (err error) {
 	if s.guessed {
 		s.manifest = &manifest.Manifest{StoreID: s.guessStoreID()}
 		s.Volumes.BelongTo(s.manifest.StoreID)
+	} else if err := s.verifyNewest(ctx); err != nil {
+		return err
 	}
 	if s.leaveOutForeign(); !s.guessed {
 		s.locate()
@@ -106,7 +108,7 @@ func asDamage(err error, path string) (wire.Damage, bool) {
 func (s *store) list(ctx context.Context) (err error) {
 	for _, v := range s.Volumes.All {
 		if v.Lock == nil {
-			if v.Lock, err = v.FS.Lock(ctx, v.Dir, true); errors.Is(err, fs.ErrNotExist) {
+			if err := v.TakeLock(ctx, true); errors.Is(err, fs.ErrNotExist) {
 				s.report(wire.Damage{File: v.Dir, Detail: "volume is missing"}, allKeys, s.guessed)
 				continue
 			} else if err != nil {

@@ -27,7 +27,7 @@ const (
 // Load reads the manifest in dir.
 func Load(ctx context.Context, fs vfs.FS, dir string) (*Manifest, error) {
 	path := filepath.Join(dir, Name)
-	data, err := vfs.ReadFile(ctx, fs, path)
+	data, err := vfs.ReadSealed(ctx, fs, path)
 	if err != nil {
 		return nil, err
 	}

@@ -110,14 +110,13 @@ func (c *Config) Load(ctx context.Context) (*manifest.Manifest, error) {
 	return m, c.matchVolumes(ctx, m)
 }
 
-func (c *Config) lock(ctx context.Context, v *volume.Volume, create bool) (err error) {
+func (c *Config) lock(ctx context.Context, v *volume.Volume, create bool) error {
 	if create {
-		if err := v.FS.MkdirAll(ctx, v.Dir); err != nil {
+		if err := v.MakeDir(ctx); err != nil {
 			return err
 		}
 	}
-	v.Lock, err = v.FS.Lock(ctx, v.Dir, c.ReadOnly)
-	return err
+	return v.TakeLock(ctx, c.ReadOnly)
 }
 
 // change runs I/O on v that must not land while a later Open has the store. If ctx ends

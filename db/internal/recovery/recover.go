@@ -2,90 +2,66 @@ package recovery
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"path/filepath"
 
 	"github.com/sluice/sluice/db/internal/manifest"
 	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/db/internal/volume"
 	"github.com/sluice/sluice/internal/batch"
 	"github.com/sluice/sluice/internal/keys"
-	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/wal"
 )
 
+// recover replays the log, and once the store is found sound, clears away what a crash left.
 func (c *Config) recover(ctx context.Context, m *manifest.Manifest) (*memtable.Memtable, error) {
-	strays, err := c.survey(ctx, m)
+	survey, err := c.Survey(ctx, m)
 	if err != nil {
 		return nil, err
+	}
+	if survey.damage != nil {
+		return nil, survey.damage
 	}
 	mem, err := c.replay(ctx, m)
 	if err != nil {
 		return mem, err
 	}
+	last := m.FlushedSeq
+	if mem != nil {
+		last = mem.Last()
+	}
+	if err := c.Judge(ctx, m, survey, last); err != nil {
+		return mem, err
+	}
 	if c.ReadOnly {
+		for _, file := range survey.Leftovers {
+			if file.InDoubt {
+				c.Log.Warn("file is left out: "+DoubtAdvice, "file", file.Path())
+			}
+		}
 		return mem, c.Volumes.Refresh(ctx)
 	}
-	for _, s := range strays {
-		err := change(ctx, s.volume, func(ctx context.Context) error {
-			return s.volume.FS.Remove(ctx, filepath.Join(s.volume.Dir, s.name))
-		})
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return mem, err
-		}
+	if err := c.tidy(ctx, m, survey); err != nil {
+		return mem, err
 	}
-	if old := *m; mem == nil && len(m.Logs) > 0 {
-		m.Logs = nil
-		if err := c.save(ctx, m); err != nil && !c.Volumes.Shortage(ctx, err) {
+	if mem == nil && len(m.Logs) > 0 {
+		if err := c.dropLog(ctx, m); err != nil {
 			return nil, err
-		} else if err == nil {
-			c.Volumes.RemoveLogs(ctx, &old)
 		}
 	}
 	return mem, c.Volumes.Refresh(ctx)
 }
 
-type stray struct {
-	volume *volume.Volume
-	name   string
-}
-
-// survey checks the invariant liveTablesExist, and returns the store's own files that nothing needs.
-func (c *Config) survey(ctx context.Context, m *manifest.Manifest) (strays []stray, _ error) {
-	c.Volumes.MarkFileNum(m.NextFile)
-	for _, v := range c.Volumes.All {
-		needed := map[volume.Name]bool{}
-		for _, t := range m.Tables() {
-			if t.Volume == v.ID {
-				needed[v.Name(t.Num, volume.TableExt)] = true
-			}
-		}
-		logs := map[volume.Name]bool{}
-		for _, f := range m.Logs {
-			logs[v.Name(f.Num, volume.LogExt)] = v.ID == m.LogVolume
-		}
-		entries, err := v.FS.List(ctx, v.Dir)
-		if err != nil {
-			return nil, err
-		}
-		for _, e := range entries {
-			name, ours := volume.ParseName(e.Name)
-			if ours && name.StoreID != m.StoreID {
-				return nil, &wire.Damage{File: filepath.Join(v.Dir, e.Name), Detail: ForeignAdvice}
-			} else if ours {
-				c.Volumes.MarkFileNum(name.Num)
-			}
-			if (ours || e.Name == volume.BallastName && v == c.Volumes.Home) && !e.IsDir && !needed[name] && !logs[name] {
-				strays = append(strays, stray{v, e.Name})
-			}
-			delete(needed, name)
-		}
-		for name := range needed {
-			return nil, &wire.Damage{File: v.Path(name.Num, name.Ext), Detail: "table is missing"}
-		}
+// dropLog removes a log that holds no write. On a full disk it leaves that to a later Open.
+func (c *Config) dropLog(ctx context.Context, m *manifest.Manifest) error {
+	old := *m
+	m.Logs = nil
+	err := c.save(ctx, m)
+	if err == nil {
+		c.Volumes.RemoveLogs(ctx, &old)
 	}
-	return strays, nil
+	if c.Volumes.Shortage(ctx, err) {
+		return nil
+	}
+	return err
 }
 
 // Replay returns a replay of m's log, for the caller to complete and run.

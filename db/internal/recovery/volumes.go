@@ -59,15 +59,18 @@ func (c *Config) matchVolumes(ctx context.Context, m *manifest.Manifest) error {
 	if err := volumesPresent(m, found); err != nil || c.ReadOnly {
 		return err
 	}
+	if len(unmarked) == 0 {
+		return nil
+	}
+	// An outdated manifest would take a volume that was added after it for a new one.
+	if _, err := c.Survey(ctx, m); err != nil {
+		return err
+	}
 	for _, v := range unmarked {
 		if err := mark(ctx, v, m.StoreID); err != nil {
 			return err
 		}
 	}
-	if len(unmarked) == 0 {
-		return nil
-	}
-	c.Volumes.MarkFileNum(m.NextFile)
 	c.Volumes.Stamp(m)
 	return c.save(ctx, m)
 }
@@ -95,7 +98,7 @@ func volumesPresent(m *manifest.Manifest, found map[uint64]string) error {
 
 func readMarker(ctx context.Context, v *volume.Volume, storeID uint64) (id uint64, err error) {
 	path := filepath.Join(v.Dir, markerName)
-	data, err := vfs.ReadFile(ctx, v.FS, path)
+	data, err := vfs.ReadSealed(ctx, v.FS, path)
 	if err != nil {
 		return 0, err
 	}
@@ -121,6 +124,14 @@ func mark(ctx context.Context, v *volume.Volume, storeID uint64) error {
 	for _, e := range entries {
 		if volume.OfAnyStore(e.Name) || e.Name == manifest.Name {
 			return fmt.Errorf("%w: volume %s holds %s, which is not this store's", ErrNoStore, v.Dir, e.Name)
+		}
+	}
+	// A volume that was drained may remember a store that went further than this restored copy of it.
+	for _, e := range entries {
+		if _, isProgress := v.ProgressIn(e.Name); isProgress {
+			if err := v.FS.Remove(ctx, filepath.Join(v.Dir, e.Name)); err != nil {
+				return err
+			}
 		}
 	}
 	v.ID = rand.Uint64() | 1

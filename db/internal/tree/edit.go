@@ -83,7 +83,7 @@ func (t *Tree) save(ctx context.Context, m *manifest.Manifest) error {
 	// A save that was abandoned could land after a later one.
 	steady := ratelimit.WithClass(context.WithoutCancel(ctx), ratelimit.Flush)
 	for attempt := 0; ; attempt++ {
-		err := m.Save(steady, t.Volumes.Home.FS, t.Volumes.Home.Dir)
+		err := t.Volumes.Save(steady, m)
 		if err == nil || !t.Volumes.Shortage(steady, err) || attempt > 0 && (t.Closed() || alarm.Sleep(ctx, shortageRetry) != nil) {
 			return err
 		}

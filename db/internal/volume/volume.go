@@ -5,7 +5,6 @@ package volume
 import (
 	"context"
 	"errors"
-	"io"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -22,8 +21,10 @@ type Volume struct {
 	FS          vfs.FS // behind Limiter
 	Limiter     *ratelimit.Limiter
 	TakesTables bool
-	Lock        io.Closer
+	Lock        vfs.DirLock
 
+	set      *Set
+	progress progressFile
 	free     atomic.Int64
 	buffered atomic.Bool
 }
@@ -38,7 +39,11 @@ func (v *Volume) Path(num uint64, ext string) string {
 
 // Create makes a numbered file.
 func (v *Volume) Create(ctx context.Context, num uint64, ext string, mode vfs.WriteMode) (vfs.File, error) {
-	return v.note(v.FS.Create(ctx, v.Path(num, ext), mode))
+	f, err := v.note(v.FS.Create(ctx, v.Path(num, ext), mode))
+	if err != nil || ext != LogExt {
+		return f, err
+	}
+	return logFile{f, v, v.Name(num, ext).String()}, nil
 }
 
 func (v *Volume) note(f vfs.File, err error) (vfs.File, error) {
@@ -66,7 +71,11 @@ type Set struct {
 
 // NewSet returns a set that keeps at most maxOpenTables open for reading.
 func NewSet(all []*Volume, log *Volume, maxOpenTables int) *Set {
-	return &Set{All: all, Home: all[0], Log: log, open: openFiles{limit: maxOpenTables}}
+	s := &Set{All: all, Home: all[0], Log: log, open: openFiles{limit: maxOpenTables}}
+	for _, v := range all {
+		v.set = s
+	}
+	return s
 }
 
 // ByID returns a volume, or nil.
