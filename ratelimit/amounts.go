@@ -12,6 +12,8 @@ const (
 	resources
 )
 
+func (r resource) other() resource { return resources - 1 - r }
+
 // amounts holds a quantity of each resource: a cost, or a rate per second.
 type amounts [resources]float64
 

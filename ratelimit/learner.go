@@ -9,9 +9,10 @@ import (
 //
 //  1. Without a limit, requests go at once. If the provider throttles them, their
 //     stalls form a pattern, whose rate is the limit. The gate paces just below it.
+//     While the evidence gathers, a guess keeps the stalls short: see guess.go.
 //  2. A new pattern means that the limit fell, and replaces it. But if it comes at
-//     once, pacing was no cure and the stalls were not throttling: the limit is
-//     withdrawn, and patterns are ignored for a while.
+//     once, pacing was no cure. Unless the other resource explains them, the stalls
+//     were not throttling: the limit is withdrawn, and patterns are ignored for a while.
 //  3. Now and then a probe raises the pace a little. A stall ends it. If instead
 //     the volume delivers more than the limit, the limit is dropped: back to 1.
 const (
@@ -59,6 +60,7 @@ type learner struct {
 	calmFrom time.Duration // earlier stalls are the backlog draining
 	probeAt  time.Duration
 	probe    probe
+	guess    guess
 	latest   adoption
 	distrust time.Duration // how long patterns were last ignored
 }
@@ -73,10 +75,11 @@ type probe struct {
 
 // adoption is a limit that may yet be refuted.
 type adoption struct {
-	resource resource
-	replaced float64
-	stall    time.Duration
-	until    time.Duration
+	resource  resource
+	replaced  amounts // the limits to go back to
+	stall     time.Duration
+	until     time.Duration
+	secondTry bool // a limit on the other resource was no cure
 }
 
 // paces returns the limits to enforce now, before the margin. 0 or less is none.
@@ -91,17 +94,26 @@ func (l *learner) paces() amounts {
 			// This pace is meant to reach the device, so it cancels the default margin.
 			pace = limit * (1 + l.probe.excess*float64(int(1)<<l.probe.trials)) / (1 - pacedMargin)
 		}
-		if paces[r] == 0 || pace < paces[r] {
-			paces[r] = pace
-		}
+		paces[r] = lowerPace(paces[r], pace)
+	}
+	if g := l.guess; g.pace > 0 {
+		paces[g.resource] = lowerPace(paces[g.resource], g.pace)
 	}
 	return paces
+}
+
+// lowerPace takes a current pace of 0 for none.
+func lowerPace(current, other float64) float64 {
+	if current == 0 {
+		return other
+	}
+	return min(current, other)
 }
 
 func (l *learner) state(stated amounts) {
 	for r := range resources {
 		if stated[r] != l.stated[r] {
-			l.limits[r], l.latest = 0, adoption{}
+			l.limits[r], l.latest, l.guess = 0, adoption{}, guess{}
 		}
 	}
 	l.stated = stated
@@ -118,6 +130,9 @@ func (l *learner) remember(now time.Duration, limits amounts) {
 // finish takes in a request that ended well. It returns true if the pace was
 // lowered for a stall: the requests that it held have then spent part of the next window.
 func (l *learner) finish(now, start time.Duration, cost amounts) (lowered bool) {
+	if now >= l.guess.until {
+		l.guess = guess{}
+	}
 	s, stalled := l.watch.finish(now, start, cost)
 	if !stalled {
 		l.advanceProbe(now)
@@ -131,27 +146,52 @@ func (l *learner) finish(now, start time.Duration, cost amounts) (lowered bool) 
 		lowered = true
 	}
 	l.history.add(s)
-	if p, ok := l.history.pattern(); ok {
-		lowered = l.adopt(now, p)
+	if p, ok := l.history.pattern(minWindows, minEvidence); ok {
+		return l.adopt(now, p)
 	}
-	return lowered
+	guessed := l.makeGuess(now)
+	return lowered || guessed
 }
 
+// adopt takes p's rate for a limit and returns true, unless p refutes the latest one.
 func (l *learner) adopt(now time.Duration, p pattern) bool {
-	r := l.blame(p)
-	l.history = l.history[:0]
+	l.history, l.guess = l.history[:0], guess{}
 	l.endProbe(now)
-	if now < l.latest.until && r == l.latest.resource && p.stall >= l.latest.stall/2 {
-		l.distrust = min(max(2*l.distrust, minDistrust), maxDistrust)
-		l.limits[r], l.latest, l.calmFrom = l.latest.replaced, adoption{}, now+l.distrust
+	next := adoption{resource: l.blame(p), replaced: l.limits, stall: p.stall}
+	uncured := now < l.latest.until && p.stall >= l.latest.stall/2
+	switch other := next.resource.other(); {
+	case uncured && l.latest.secondTry:
+		l.withdraw(now)
 		return false
+	case uncured && next.resource == l.latest.resource:
+		if !l.couldBeSpent(other, p) {
+			l.withdraw(now)
+			return false
+		}
+		// A load that is paced in one resource is steady in it, whichever runs out.
+		next.resource, next.replaced, next.secondTry = other, l.latest.replaced, true
 	}
+	r := next.resource
 	backlog := time.Duration(l.watch.held[r] / p.rate[r] * float64(time.Second))
 	l.calmFrom = now + backlog + p.window/2
-	l.latest = adoption{r, l.limits[r], p.stall, l.calmFrom + max(cureWindows*p.window, 2*minEvidence)}
-	l.limits[r], l.window = p.rate[r], p.window
+	next.until = l.calmFrom + max(cureWindows*p.window, 2*minEvidence)
+	l.latest, l.limits[r], l.window = next, p.rate[r], p.window
 	l.lumps[r] = p.largest[r] / (p.rate[r] * p.window.Seconds())
 	return true
+}
+
+// couldBeSpent reports whether p may show a limit on r, of which none is known.
+// With requests of one size, pacing the other resource has already paced r.
+func (l *learner) couldBeSpent(r resource, p pattern) bool {
+	meanBytes := p.rate[bandwidth] / p.rate[operations]
+	mixedSizes := meanBytes < p.largest[bandwidth]*3/4
+	return mixedSizes && l.stated[r] >= 0 && l.limits[r] == 0 && p.spread[r] < workTolerance
+}
+
+// withdraw undoes the latest adoption, and ignores stalls for a while.
+func (l *learner) withdraw(now time.Duration) {
+	l.distrust = min(max(2*l.distrust, minDistrust), maxDistrust)
+	l.limits, l.latest, l.calmFrom = l.latest.replaced, adoption{}, now+l.distrust
 }
 
 // blame returns the resource that ran out in p. It is the one whose work is the
@@ -159,7 +199,7 @@ func (l *learner) adopt(now time.Duration, p pattern) bool {
 // A wrong guess limits that load just as well, and a probe undoes it later.
 func (l *learner) blame(p pattern) resource {
 	for r := range resources {
-		other := resources - 1 - r
+		other := r.other()
 		if l.stated[other] < 0 || l.stated[r] >= 0 && p.spread[other] > max(3*p.spread[r], workTolerance/2) {
 			return r
 		}

@@ -61,7 +61,29 @@ func TestLearnsAndFollows(t *testing.T) {
 	}
 }
 
-func TestWrongGuessIsUndone(t *testing.T) {
+func TestStallsAreShortWhileEvidenceGathers(t *testing.T) {
+	for name, load := range map[string]clients{"bulk": bulk(16, Flush), "reads": readers(20)} {
+		for _, window := range []time.Duration{100 * time.Millisecond, time.Second} {
+			t.Run(name+"/"+window.String(), func(t *testing.T) {
+				virtual(t, func(t *testing.T) {
+					l, p := New(Budget{}, Config{}), newProvider(Budget{IOPS: 2000, BytesPerSec: 180e6}, window)
+					defer load.start(l, p)()
+					time.Sleep((guessWindows + 1) * window)
+					stop := readers(1).start(l, p)
+					time.Sleep(3*time.Second + minWindows*window)
+					if slowest := quantile(stop(), 1); slowest > window/2 {
+						t.Errorf("a read took %v", slowest)
+					}
+					if _, throttled := p.measure(3 * time.Second); throttled > 0 {
+						t.Errorf("afterwards %.1f%% was throttled, with %v learned", 100*throttled, l.Learned())
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestWrongResourceIsUndone(t *testing.T) {
 	virtual(t, func(t *testing.T) {
 		l, p := New(Budget{}, Config{}), newProvider(Budget{IOPS: 1000, BytesPerSec: 8e6}, 100*time.Millisecond)
 		stop := clients{8, Foreground, []int{16 << 10}}.start(l, p)

@@ -87,9 +87,9 @@ func (h *stallHistory) add(s stall) {
 }
 
 // pattern looks back from the latest stall for windows like the one that it ended.
-// They must be at least half of those seen, apart from stretches of several
-// windows, in which demand fell short of the limit.
-func (h stallHistory) pattern() (pattern, bool) {
+// It needs so many, lasting so long in all. They must be at least half of those seen,
+// apart from stretches of several windows, in which demand fell short of the limit.
+func (h stallHistory) pattern(windows int, lasting time.Duration) (pattern, bool) {
 	var (
 		room     [maxStalls]window
 		agreeing = room[:0]
@@ -113,7 +113,7 @@ func (h stallHistory) pattern() (pattern, bool) {
 		case w.multipleOf(agreeing[0]) < 2:
 			others++
 		}
-		if len(agreeing) >= max(minWindows, others) && evidence >= minEvidence {
+		if len(agreeing) >= max(windows, others) && evidence >= lasting {
 			return patternOf(agreeing), true
 		}
 	}

@@ -37,6 +37,7 @@ var drills = []struct {
 	{"bulk DIR", "Ingest, full scan, GetMany, and reads beside a backup", 1, (*drill).bulk},
 	{"pool DIR", "64 stores in one pool, with merges and a backup", 1, (*drill).pool},
 	{"learn DIR", "Reads with no budget given, against a stated one", 1, (*drill).learn},
+	{"learn-load DIR", "The slowest call of Load and A while the budget is learned", 1, (*drill).learnUnderLoad},
 	{"volumes DIR DIR DIR", "Reads on three volumes against one, and commits beside a merge", 3, (*drill).volumes},
 }
 

@@ -2,6 +2,8 @@ package scenario
 
 import (
 	"math/rand/v2"
+	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -91,4 +93,51 @@ func expectFollowed(s *rig.Store, volume *emulate.FS, change string, p emulate.P
 	used, throttled := share(d.BilledOps, d.ReadBytes+d.WriteBytes)/judged.Seconds(), float64(d.Throttled)/float64(d.Reads+d.Writes)
 	s.T.Logf("%s took %v; then %.1f%% was used and %.2f%% throttled", change, took, 100*used, 100*throttled)
 	s.Expect(used > leastUsed && throttled < mostThrottled, "%s was followed badly", change)
+}
+
+// slowestCall runs call on 20 clients for d, and returns the longest that one took.
+// In virtual time a call costs no processor time, so each client pauses instead.
+func slowestCall(d time.Duration, call func(client, round int)) time.Duration {
+	slowest := make([]time.Duration, 20)
+	stop := rig.Repeat(len(slowest), func(client, round int) {
+		slowest[client] = max(slowest[client], rig.Time(func() { call(client, round) }))
+		time.Sleep(200 * time.Microsecond)
+	})
+	time.Sleep(d)
+	stop()
+	return slices.Max(slowest)
+}
+
+func TestNoCallWaitsLongWhileTheBudgetIsLearned(t *testing.T) {
+	const allowed = 250 * time.Millisecond
+	value := rig.Value(1, 16*rig.KiB)
+	key := func(n int64) []byte { return rig.Key(int(rand.NewPCG(uint64(n), 0).Uint64() % 1e8)) }
+	for _, profile := range []string{"pl0"} {
+		t.Run(profile, func(t *testing.T) {
+			p, err := emulate.ParseProfile(profile)
+			if err != nil {
+				t.Fatal(err)
+			}
+			onVolume(t, p, db.Options{NoPageCache: true, Compression: db.NoCompression}, func(s *rig.Store, _ *emulate.FS) {
+				var records atomic.Int64
+				load := slowestCall(2*time.Second, func(int, int) {
+					s.Is(s.NoSync().Put(s.Ctx, key(records.Add(1)), value), nil)
+				})
+				mixed := slowestCall(2*time.Second, func(client, round int) {
+					random := rand.New(rand.NewPCG(uint64(client), uint64(round)))
+					k := key(1 + random.Int64N(records.Load()))
+					if random.IntN(2) == 0 {
+						s.Is(s.NoSync().Put(s.Ctx, k, value), nil)
+						return
+					}
+					_, err := s.Get(s.Ctx, k)
+					s.Is(err, nil)
+				})
+				learned := s.Stats().Volumes[0].IO.Effective
+				t.Logf("slowest call: %v in the load, %v in reads and updates; the pace is then %v", load, mixed, learned)
+				s.Expect(learned.BytesPerSec > 0, "the bandwidth was not learned")
+				s.Expect(max(load, mixed) < allowed, "a call took over %v", allowed)
+			})
+		})
+	}
 }
