@@ -1,9 +1,9 @@
 // Package raftstore keeps a hashicorp/raft node's log, state and snapshots in Sluice.
 //
 // [Open] puts all three in one directory and one db.Pool, so that together they
-// stay within the volume's budget. [Storage.NewRaft] starts a node on them. A
-// program with a raft.FSM of its own can use the parts alone: [NewLogStore],
-// [Snapshot] and [Restore].
+// stay within the volume's budget. [Storage.NewRaft] starts a node on them, and
+// [Storage.Recover] is the way back from a lost quorum. A program with a raft.FSM
+// of its own can use the parts alone: [NewLogStore], [Snapshot] and [Restore].
 //
 // # Formats
 //
@@ -18,6 +18,8 @@
 //
 // It keeps a stable value under 's' and its key, after the same version byte. A
 // stable number is 8 bytes after the version, and so is the state's [AppliedKey].
+// Beside raft's stable values there is "raftstore.lastCommand": the 8-byte index of
+// the last command in a snapshot, then that snapshot's ID. It only saves a restore.
 //
 // A stamp names the format of a stream. Its own layout and place never change:
 //

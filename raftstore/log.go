@@ -71,6 +71,17 @@ func (s *LogStore) endIndex(last bool) (uint64, error) {
 	return index, errors.Join(err, malformed)
 }
 
+// countAfter returns how many entries have an index above the given one.
+func (s *LogStore) countAfter(ctx context.Context, index uint64) (count uint64, err error) {
+	entries := db.Prefix([]byte{entryPrefix})
+	entries.Start, entries.KeysOnly = append(entryKey(index), 0), true
+	err = s.db.Scan(ctx, entries, func(_, _ []byte) bool {
+		count++
+		return true
+	})
+	return count, err
+}
+
 // GetLog reads the entry at index, or returns raft.ErrLogNotFound.
 func (s *LogStore) GetLog(index uint64, entry *raft.Log) error {
 	value, err := s.db.Get(context.Background(), entryKey(index))

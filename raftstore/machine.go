@@ -27,6 +27,7 @@ type ApplyFunc func(ctx context.Context, tx *db.Txn, entry *raft.Log) (response 
 // Raft calls its methods one at a time.
 type machine struct {
 	state   *db.DB
+	log     *LogStore
 	apply   ApplyFunc
 	applied uint64
 	running context.Context // its cause is the error that halted the machine
@@ -59,10 +60,43 @@ func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
 	if err := context.Cause(m.running); err != nil {
 		return nil, err
 	}
-	return Snapshot(m.state)
+	snapshot, err := Snapshot(m.state)
+	if err != nil {
+		return nil, err
+	}
+	return machineSnapshot{FSMSnapshot: snapshot, log: m.log, lastCommand: m.applied}, nil
+}
+
+// machineSnapshot notes its last command as it is persisted.
+type machineSnapshot struct {
+	raft.FSMSnapshot
+	log         *LogStore
+	lastCommand uint64
+}
+
+func (s machineSnapshot) Persist(sink raft.SnapshotSink) error {
+	if err := s.log.setLastCommandIn(sink.ID(), s.lastCommand); err != nil {
+		return errors.Join(err, sink.Cancel())
+	}
+	return s.FSMSnapshot.Persist(sink)
 }
 
 func (m *machine) Restore(snapshot io.ReadCloser) error {
+	return m.restore(snapshotID(snapshot), snapshot)
+}
+
+// snapshotID returns the ID of the snapshot that raft is reading, or "" if it is not from a snapshotStore.
+func snapshotID(snapshot io.ReadCloser) string {
+	switch r := snapshot.(type) {
+	case *snapshotReader:
+		return r.about.Meta.ID
+	case raft.ReadCloserWrapper:
+		return snapshotID(r.WrappedReadCloser())
+	}
+	return ""
+}
+
+func (m *machine) restore(id string, snapshot io.Reader) error {
 	if err := context.Cause(m.running); err != nil {
 		return err
 	}
@@ -74,7 +108,13 @@ func (m *machine) Restore(snapshot io.ReadCloser) error {
 	if err := m.loadApplied(); err != nil {
 		return m.fail(err)
 	}
-	return restoreErr
+	if restoreErr != nil {
+		return restoreErr
+	}
+	if err := m.log.setLastCommandIn(id, m.applied); err != nil {
+		return m.fail(err)
+	}
+	return nil
 }
 
 func (m *machine) loadApplied() (err error) {

@@ -44,7 +44,7 @@ func writeDescription(w io.Writer, about description) error {
 }
 
 func readDescription(file vfs.File) (description, error) {
-	errDamaged := fmt.Errorf("the snapshot's description is damaged; replace the node: %w", db.ErrCorrupt)
+	errDamaged := fmt.Errorf("the snapshot's description is damaged: %w", db.ErrCorrupt)
 	size, err := file.Size(background)
 	if err != nil {
 		return description{}, err
@@ -71,8 +71,10 @@ func readDescription(file vfs.File) (description, error) {
 	}
 	defer text.Release()
 	var about description
-	if xxhash.Sum64(text.Bytes) != binary.BigEndian.Uint64(footer.Bytes[4:]) ||
-		json.Unmarshal(text.Bytes, &about) != nil || about.Meta.Size != start {
+	if xxhash.Sum64(text.Bytes) != binary.BigEndian.Uint64(footer.Bytes[4:]) {
+		return description{}, errDamaged
+	}
+	if err := json.Unmarshal(text.Bytes, &about); err != nil || about.Meta.Size != start {
 		return description{}, errDamaged
 	}
 	return about, nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,12 +15,16 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/hashicorp/raft"
 
+	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/vfs"
 )
 
 const (
 	finishedSuffix   = ".snap"
 	unfinishedSuffix = ".tmp"
+
+	// idFormat holds the term, the index and the time. Fixed widths make the order of names the order of age.
+	idFormat = "%020d-%020d-%020d"
 
 	// keptSnapshots leaves raft one to fall back on if the newest is damaged.
 	keptSnapshots = 2
@@ -28,12 +33,13 @@ const (
 // snapshotStore is a raft.SnapshotStore on a metered file system. Raft's own writes
 // through the page cache, whose write-back would spend the budget that appends need.
 type snapshotStore struct {
-	fs  vfs.FS
-	dir string
+	fs     vfs.FS
+	dir    string
+	logger *slog.Logger
 }
 
-func openSnapshotStore(ctx context.Context, fs vfs.FS, dir string) (*snapshotStore, error) {
-	s := &snapshotStore{fs, dir}
+func openSnapshotStore(ctx context.Context, fs vfs.FS, dir string, logger *slog.Logger) (*snapshotStore, error) {
+	s := &snapshotStore{fs: fs, dir: dir, logger: logger}
 	if err := fs.MkdirAll(ctx, dir); err != nil {
 		return nil, err
 	}
@@ -60,6 +66,24 @@ func (s *snapshotStore) ids(ctx context.Context, suffix string) ([]string, error
 	return ids, err
 }
 
+// newestIndex returns the raft index in the name of the newest snapshot, whole or damaged, or 0.
+func (s *snapshotStore) newestIndex(ctx context.Context) (uint64, error) {
+	ids, err := s.ids(ctx, finishedSuffix)
+	for _, id := range ids {
+		var term, index, created uint64
+		if _, notOurs := fmt.Sscanf(id, idFormat, &term, &index, &created); notOurs == nil {
+			return index, err
+		}
+	}
+	return 0, err
+}
+
+func (s *snapshotStore) logSkipped(id string, cause error) {
+	s.logger.Warn("skipping a raft snapshot that cannot be used", "file", s.path(id, finishedSuffix), "error", cause)
+}
+
+// List logs and leaves out a snapshot that it cannot read, as raft's own store does.
+// One in a newer format is an error, since it is whole and a later version needs it.
 func (s *snapshotStore) List() ([]*raft.SnapshotMeta, error) {
 	ids, err := s.ids(background, finishedSuffix)
 	if err != nil {
@@ -68,11 +92,14 @@ func (s *snapshotStore) List() ([]*raft.SnapshotMeta, error) {
 	var metas []*raft.SnapshotMeta
 	for _, id := range ids {
 		meta, contents, err := s.Open(id)
-		if errors.Is(err, fs.ErrNotExist) {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
 			continue // pruned since the listing
-		}
-		if err != nil {
+		case errors.Is(err, db.ErrNewerFormat):
 			return nil, err
+		case err != nil:
+			s.logSkipped(id, err)
+			continue
 		}
 		if err := contents.Close(); err != nil {
 			return nil, err
@@ -100,8 +127,7 @@ func (s *snapshotStore) Create(version raft.SnapshotVersion, index, term uint64,
 	if version != 1 {
 		return nil, fmt.Errorf("raft snapshot version %d is not supported, only 1", version)
 	}
-	// Fixed widths make the order of names the order of age.
-	id := fmt.Sprintf("%020d-%020d-%020d", term, index, time.Now().UnixNano())
+	id := fmt.Sprintf(idFormat, term, index, time.Now().UnixNano())
 	file, err := s.fs.Create(background, s.path(id, unfinishedSuffix), vfs.SyncLater)
 	if err != nil {
 		return nil, err

@@ -1,9 +1,11 @@
 package raftstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"path/filepath"
 
@@ -16,10 +18,10 @@ import (
 
 // Options configures Open.
 type Options struct {
-	Create bool     // make what dir lacks; otherwise db.ErrNoStore, so an unmounted volume never looks like a new node
-	Pool   *db.Pool // the volume's budget and the node's memory; nil learns the first and takes the default for the second
-	FS     vfs.FS   // nil is vfs.OS()
-	Logger *slog.Logger
+	Create bool         // make what dir lacks; otherwise db.ErrNoStore, so an unmounted volume never looks like a new node
+	Pool   *db.Pool     // the volume's budget and the node's memory; nil learns the first and takes the default for the second
+	FS     vfs.FS       // nil is vfs.OS()
+	Logger *slog.Logger // nil is slog.Default()
 }
 
 // Storage is everything that one raft node keeps on disk.
@@ -29,6 +31,7 @@ type Storage struct {
 	LogDB     *db.DB // under Log; for statistics
 	State     *db.DB // read it freely, but write to it only from the state machine
 
+	files   *snapshotStore
 	running context.Context
 	halt    context.CancelCauseFunc
 }
@@ -56,48 +59,52 @@ func Open(ctx context.Context, dir string, opts Options) (*Storage, error) {
 	if err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
-	snapshots, err := openSnapshotStore(ctx, vfs.Limit(opts.FS, opts.Pool.Limiter().Share()), filepath.Join(dir, "snapshots"))
+	snapshots, err := openSnapshotStore(ctx, vfs.Limit(opts.FS, opts.Pool.Limiter().Share()), filepath.Join(dir, "snapshots"),
+		cmp.Or(opts.Logger, slog.Default()))
 	if err != nil {
 		return nil, errors.Join(err, state.Close(), log.Close())
 	}
-	s := &Storage{Log: logStore, Snapshots: snapshots, LogDB: log, State: state}
+	s := &Storage{Log: logStore, Snapshots: snapshots, LogDB: log, State: state, files: snapshots}
 	s.running, s.halt = context.WithCancelCause(context.Background())
 	return s, nil
 }
 
 // NewRaft starts a node whose state machine runs apply on State. Call it once.
-// It sets NoSnapshotRestoreOnStart in a copy of config, so that a restart reads
-// a snapshot only if State is older than it. It refuses a state or snapshot that a
-// later version wrote with db.ErrNewerFormat.
+// A restart reads a snapshot only if State is older than it. A damaged snapshot is
+// logged and skipped, provided that an older one and the log make up for it.
+// It refuses a state or snapshot that a later version wrote with db.ErrNewerFormat.
 func (s *Storage) NewRaft(config *raft.Config, apply ApplyFunc, transport raft.Transport) (*raft.Raft, error) {
-	m := &machine{state: s.State, apply: apply, running: s.running, halt: s.halt}
-	if err := m.loadApplied(); err != nil {
-		return nil, err
-	}
-	logIndex, err := s.Log.LastIndex()
+	m, snapshots, err := s.prepare(apply)
 	if err != nil {
 		return nil, err
-	}
-	snapshots, err := s.Snapshots.List()
-	if err != nil {
-		return nil, err
-	}
-	var snapshotIndex uint64
-	if len(snapshots) > 0 {
-		snapshotIndex = snapshots[0].Index
-	}
-	if last := max(logIndex, snapshotIndex); m.applied > last {
-		return nil, fmt.Errorf("the state has applied raft entry %d, but the log and snapshots end at %d: "+
-			"they are lost or belong to another node; replace the whole node", m.applied, last)
 	}
 	own := *config
-	own.NoSnapshotRestoreOnStart = m.applied >= snapshotIndex
-	node, err := raft.NewRaft(&own, m, s.Log, s.Log, s.Snapshots, transport)
-	if err != nil {
-		return nil, errors.Join(s.Err(), err) // raft does not say why a restore failed
-	}
-	return node, nil
+	own.NoSnapshotRestoreOnStart = true // prepare has done it, if it was needed
+	return raft.NewRaft(&own, m, s.Log, s.Log, snapshots, transport)
 }
+
+// Recover makes members the cluster, after a quorum has been lost for good. Stop every
+// surviving node, call Recover on each with the same members, and then NewRaft.
+// The other arguments are those of NewRaft.
+//
+// As raft.RecoverCluster does, it takes every entry in this node's log for committed,
+// and entries that only the lost nodes had are gone.
+func (s *Storage) Recover(config *raft.Config, apply ApplyFunc, transport raft.Transport, members raft.Configuration) error {
+	m, snapshots, err := s.prepare(apply)
+	if err != nil {
+		return err
+	}
+	err = raft.RecoverCluster(config, restoredMachine{m}, s.Log, s.Log, snapshots, transport, members)
+	if err != nil {
+		return cmp.Or(s.Err(), err) // raft's error hides the cause of a halt from errors.Is
+	}
+	return nil
+}
+
+// restoredMachine is a machine whose state holds the newest snapshot already.
+type restoredMachine struct{ *machine }
+
+func (restoredMachine) Restore(io.ReadCloser) error { return nil }
 
 // Halted is closed when the state machine stops for good: after a command failed
 // to apply, at a snapshot in a newer format, or at Close. From then on every command's
