@@ -119,3 +119,23 @@ func FuzzUnpack(f *testing.F) {
 		}
 	})
 }
+
+// movingDecoder appends as a Zstandard decoder may: in memory of its own.
+type movingDecoder struct{ frameDecoder }
+
+func (d movingDecoder) DecodeAll(src, dst []byte) ([]byte, error) {
+	return d.frameDecoder.DecodeAll(src, append(make([]byte, 0, cap(dst)), dst...))
+}
+
+func TestFrameNeedNotBeDecodedInPlace(t *testing.T) {
+	frames, err := NewFrames()
+	if err != nil {
+		t.Fatal(err)
+	}
+	frames.decoder = movingDecoder{frames.decoder}
+	value := bytes.Repeat([]byte("value"), 20)
+	frame := frames.encode(nil, value, keys.ZSTD)[1:] // after its length
+	if out := make([]byte, len(value)); !frames.decode(out, frame, keys.ZSTD) || !bytes.Equal(out, value) {
+		t.Errorf("decoded %q", out)
+	}
+}

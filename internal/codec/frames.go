@@ -20,7 +20,12 @@ const (
 // Frames holds the library coders, which the stores of a pool share.
 type Frames struct {
 	encoder *zstd.Encoder
-	decoder *zstd.Decoder
+	decoder frameDecoder
+}
+
+// frameDecoder is a zstd.Decoder. It appends to dst, and does not promise to use dst's memory.
+type frameDecoder interface {
+	DecodeAll(src, dst []byte) ([]byte, error)
 }
 
 // NewFrames returns coders that need no closing.
@@ -78,7 +83,13 @@ func (f *Frames) decode(out, src []byte, kind keys.Kind) bool {
 	switch kind {
 	case keys.ZSTD:
 		got, err := f.decoder.DecodeAll(src, out[:0])
-		return err == nil && len(got) == len(out) && (len(got) == 0 || &got[0] == &out[0])
+		if err != nil || len(got) != len(out) {
+			return false
+		}
+		if len(got) > 0 && &got[0] != &out[0] {
+			copy(out, got)
+		}
+		return true
 	case keys.LZ4:
 		n, err := lz4.UncompressBlock(src, out)
 		return err == nil && n == len(out)
