@@ -28,10 +28,11 @@ type Options struct {
 	Budget   ratelimit.Budget // of the volume under the Sluice store
 	Progress func(Report)     // called after each entry
 
-	BadgerValueDir string // where the value log is, if not with the tables
-	BadgerKey      []byte // of an encrypted store
-	DropUserMeta   bool   // copy Badger entries without their UserMeta byte, rather than stop at the first
-	DropExpiry     bool   // make expiring keys permanent in Pebble, rather than stop at the first
+	PebbleWALDirs  []string // where the logs are, if the store keeps them outside its directory
+	BadgerValueDir string   // where the value log is, if not with the tables
+	BadgerKey      []byte   // of an encrypted store
+	DropUserMeta   bool     // copy Badger entries without their UserMeta byte, rather than stop at the first
+	DropExpiry     bool     // make expiring keys permanent in Pebble, rather than stop at the first
 
 	chunkBytes int64
 }

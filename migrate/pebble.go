@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/wal"
 )
 
 // pebbleBatchBytes stays well inside Pebble's default memtable of 4 MiB.
@@ -17,9 +20,29 @@ type pebbleStore struct {
 	dropExpiry bool
 }
 
-func readPebble(_ context.Context, dir string, _ Options) (source, error) {
-	d, err := pebble.Open(dir, pebbleOptions(true))
+// pebbleUpgrade is for stores in the formats that only Pebble v1 reads, which include its default.
+const pebbleUpgrade = "go run github.com/cockroachdb/pebble/cmd/pebble@v1.1.5 db upgrade"
+
+func readPebble(_ context.Context, dir string, opts Options) (source, error) {
+	d, err := openPebbleReadOnly(dir, opts.PebbleWALDirs)
+	// Pebble has no value for this error.
+	if err != nil && strings.Contains(err.Error(), "format major version") && strings.Contains(err.Error(), "no longer supported") {
+		return nil, fmt.Errorf("%w; upgrade the store, or a copy of it, with: %s %s", err, pebbleUpgrade, dir)
+	}
 	return pebbleStore{DB: d}, err
+}
+
+func openPebbleReadOnly(dir string, namedWALDirs []string) (*pebble.DB, error) {
+	walDirs, err := pebbleWALDirs(dir, namedWALDirs)
+	if err != nil {
+		return nil, err
+	}
+	opts := pebbleOptions(true)
+	for _, walDir := range walDirs {
+		opts.WALRecoveryDirs = append(opts.WALRecoveryDirs, wal.Dir{FS: vfs.Default, Dirname: walDir})
+	}
+	opts.Unsafe.AllowMissingWALDirs = true // They may have moved, and pebbleWALDirs has accounted for each.
+	return pebble.Open(dir, opts)
 }
 
 func writePebble(_ context.Context, dir string, opts Options) (target, error) {

@@ -27,14 +27,17 @@ func (c *conversion) verify(ctx context.Context, to target) (err error) {
 
 	want, wantErr := originals.next()
 	got, gotErr := copies.next()
-	for wantErr == nil && gotErr == nil && (want != nil || got != nil) {
-		switch {
-		case got == nil || want != nil && bytes.Compare(want.key, got.key) < 0:
+	for wantErr == nil && gotErr == nil {
+		if want == nil && got == nil {
+			return nil
+		}
+		switch order := compareKeys(want, got); {
+		case order < 0:
 			if !want.expired() {
 				return mismatch(want, "is missing")
 			}
 			want, wantErr = originals.next()
-		case want == nil || !bytes.Equal(want.key, got.key):
+		case order > 0:
 			if err := c.settleSurplus(to, got); err != nil {
 				return err
 			}
@@ -52,6 +55,17 @@ func (c *conversion) verify(ctx context.Context, to target) (err error) {
 		}
 	}
 	return errors.Join(wantErr, gotErr)
+}
+
+// compareKeys orders two entries. Nil, the end of a store, comes after every key.
+func compareKeys(a, b *entry) int {
+	switch {
+	case a == nil:
+		return 1
+	case b == nil:
+		return -1
+	}
+	return bytes.Compare(a.key, b.key)
 }
 
 // settleSurplus judges a key that only the copy has.

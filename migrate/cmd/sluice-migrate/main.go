@@ -37,6 +37,7 @@ type commandLine struct {
 
 	FromPebble struct {
 		paths
+		WALDir []string `name:"wal-dir" sep:"none" placeholder:"DIR" help:"Where the write-ahead log is, if not in the source. Repeat it for a failover directory."`
 	} `cmd:"" help:"Convert a Pebble v2 store to Sluice."`
 	FromBadger struct {
 		paths
@@ -80,6 +81,7 @@ func (line *commandLine) run(command string) error {
 	report, err := convert(ctx, dirs.Source, dirs.Destination, migrate.Options{
 		Budget:         line.Budget,
 		Progress:       update,
+		PebbleWALDirs:  line.FromPebble.WALDir,
 		BadgerValueDir: line.FromBadger.ValueDir,
 		BadgerKey:      line.FromBadger.KeyFile,
 		DropUserMeta:   line.FromBadger.DropUserMeta,
