@@ -19,7 +19,7 @@ type Stats struct {
 // VolumeStats describes one volume under a store.
 type VolumeStats struct {
 	Dir       string          `json:"dir"`
-	DirectIO  bool            `json:"direct_io"` // false if the file system refused it
+	DirectIO  bool            `json:"direct_io"` // false if the file system refuses it, or accepts it and caches anyway
 	UsedBytes int64           `json:"used_bytes"`
 	FreeBytes int64           `json:"free_bytes"`
 	IO        ratelimit.Stats `json:"io"` // this store's share, if it is in a pool

@@ -243,11 +243,19 @@ func (g *aioRing) reap() bool {
 		s := &g.slots[e.data]
 		r := s.request
 		g.vacate(s)
-		if e.result < 0 {
-			r.complete(0, syscall.Errno(-e.result))
-		} else {
-			r.complete(int(e.result), nil)
-		}
+		r.completeAsync(e.result)
 	}
 	return n > 0
+}
+
+// completeAsync takes the kernel's result: a count of bytes, or a negated error number.
+func (r *request) completeAsync(result int64) {
+	switch {
+	case result >= 0:
+		r.complete(int(result), nil)
+	case syscall.Errno(-result) == unix.EINTR: // the kernel's word for a call that must be restarted
+		go r.runBlocking()
+	default:
+		r.complete(0, syscall.Errno(-result))
+	}
 }

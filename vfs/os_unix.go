@@ -22,7 +22,7 @@ func syncDir(dir string) error {
 func freeBytes(dir string) (int64, error) {
 	var stat unix.Statfs_t
 	err := retryInterrupted(func() error { return unix.Statfs(dir, &stat) })
-	return int64(stat.Bavail) * int64(stat.Bsize), err
+	return availableBytes(&stat), err
 }
 
 func isNoSpace(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }

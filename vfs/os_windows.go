@@ -11,9 +11,6 @@ import (
 )
 
 const (
-	// lockName is the file that stands for its directory's lock.
-	lockName = "LOCK"
-
 	readWrite = windows.GENERIC_READ | windows.GENERIC_WRITE
 	// shareAll lets an open file be renamed and removed, as on Unix.
 	shareAll = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
@@ -66,7 +63,7 @@ func lockDir(dir string, shared bool) (DirLock, error) {
 	if shared {
 		access, share, disposition = windows.GENERIC_READ, windows.FILE_SHARE_READ, windows.OPEN_EXISTING
 	}
-	f, err := createFile(filepath.Join(dir, lockName), access, share, disposition)
+	f, err := createFile(filepath.Join(dir, LockName), access, share, disposition)
 	switch {
 	case errors.Is(err, windows.ERROR_SHARING_VIOLATION):
 		return nil, ErrLocked

@@ -22,6 +22,8 @@ func (f *osFile) enableDirect() bool {
 		if stat.Dio_offset_align == 0 || align > SectorBytes {
 			return false
 		}
+	} else if cachesAnyway(f.fd) {
+		return false
 	}
 	// Access times would cost journal writes, but only a file's owner may skip them.
 	_, err = unix.FcntlInt(f.fd, unix.F_SETFL, unix.O_DIRECT|unix.O_NOATIME)

@@ -10,6 +10,9 @@ import (
 // ErrDirGone means that the path of a locked directory no longer leads to it.
 var ErrDirGone = errors.New("the directory was removed, renamed or replaced while in use")
 
+// LockName is the file that stands for its directory's lock on Windows.
+const LockName = "LOCK"
+
 // DirLock is the lock on a directory, and a hold on that very directory.
 type DirLock interface {
 	io.Closer

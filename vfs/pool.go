@@ -169,12 +169,17 @@ func (p requestPool) take(ctx context.Context) (r *request, err error) {
 }
 
 func (r *request) submit() {
-	switch f := r.file; {
-	case f.Direct() && !r.lone() && f.fs.aio.submit(r):
-	case r.write:
-		r.complete(f.write(r.p, r.off))
-	default:
-		r.complete(f.read(r.p, r.off))
+	if r.file.Direct() && !r.lone() && r.file.fs.aio.submit(r) {
+		return
+	}
+	r.runBlocking()
+}
+
+func (r *request) runBlocking() {
+	if r.write {
+		r.complete(r.file.write(r.p, r.off))
+	} else {
+		r.complete(r.file.read(r.p, r.off))
 	}
 }
 

@@ -136,14 +136,17 @@ func (w *Writer) drainTo(inFlight int) {
 	}
 }
 
+// TempExt ends the name of the file that WriteFile is writing.
+const TempExt = ".tmp"
+
 // WriteFile replaces path with data, atomically and durably, by way of
-// path+".tmp". After an error path holds either its old contents or the new,
+// path+TempExt. After an error path holds either its old contents or the new,
 // and the temporary file may remain until the next call.
 func WriteFile(ctx context.Context, fsys FS, path string, data []byte) error {
 	if len(data) > MaxWholeFileBytes {
 		return fmt.Errorf("%s would have %d bytes, and at most %d can be read back", path, len(data), MaxWholeFileBytes)
 	}
-	temp := path + ".tmp"
+	temp := path + TempExt
 	f, err := fsys.Create(ctx, temp, SyncLater)
 	if errors.Is(err, fs.ErrExist) {
 		if err = fsys.Remove(ctx, temp); err == nil {

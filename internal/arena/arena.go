@@ -90,7 +90,7 @@ func (a *Arena) take(n int) []byte {
 // addSlab maps spare chunks a huge page at a time: searching a memtable or the
 // cache otherwise spends most of its time translating addresses.
 func (a *Arena) addSlab(size int) {
-	slab := mapMemory(size)
+	slab := mapAligned(size)
 	adviseHuge(slab)
 	for chunk := range slices.Chunk(slab, a.chunkBytes) {
 		a.spare = append(a.spare, chunk)

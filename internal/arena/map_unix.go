@@ -17,8 +17,22 @@ func mapMemory(n int) []byte {
 	return unsafe.Slice((*byte)(p), n)
 }
 
+// mapAligned maps n bytes that start on a huge page. Linux does so unasked only from version 6.7.
+func mapAligned(n int) []byte { return keepAligned(mapMemory(n+hugePageBytes), n) }
+
+// keepAligned unmaps all of mapping but the n bytes that start at its first huge page.
+func keepAligned(mapping []byte, n int) []byte {
+	start := int(-uintptr(unsafe.Pointer(&mapping[0])) % hugePageBytes)
+	unmapMemory(mapping[:start])
+	unmapMemory(mapping[start+n:])
+	return mapping[start : start+n : start+n]
+}
+
 // unmapMemory takes any whole pages of a mapping.
 func unmapMemory(b []byte) {
+	if len(b) == 0 {
+		return
+	}
 	if err := unix.MunmapPtr(unsafe.Pointer(&b[0]), uintptr(len(b))); err != nil {
 		panic(fmt.Sprintf("sluice: unmapping %d bytes: %v", len(b), err))
 	}

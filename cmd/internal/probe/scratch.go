@@ -58,7 +58,7 @@ func withScratch(ctx context.Context, fs vfs.FS, dir string, use func(*scratch) 
 	defer func() { err = errors.Join(err, file.Close()) }()
 
 	if !file.Direct() {
-		return fmt.Errorf("the file system of %s refuses direct I/O, so the probe would measure memory and not the volume", dir)
+		return fmt.Errorf("the file system of %s has no direct I/O, so the probe would measure memory and not the volume", dir)
 	}
 	s := &scratch{file: file}
 	if err := s.fill(ctx); err != nil {
