@@ -3,11 +3,14 @@
 package db_test
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -148,4 +151,25 @@ func TestPaddedFilesAreDamageAndCostNoMemory(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestPaddedTableCostsRepairNoMemory(t *testing.T) {
+	s := rig.Create(t, nil, t.TempDir(), db.Options{})
+	s.Fill(0, 10, 10)
+	s.Must(s.Close())
+	files, err := db.Files(s.Ctx, s.Dir)
+	s.Must(err)
+	table, manifest := files[0], files[len(files)-1]
+	s.Expect(table.Kind == db.DataFile && manifest.Kind == db.ManifestFile, "Files = %v", files)
+	s.Expect(len(files) == len(walk(s, s.Dir))-1, "Files leaves some out: %v", files)
+	s.Must(os.Remove(manifest.Path))
+
+	data, err := os.ReadFile(table.Path)
+	s.Must(err)
+	f, err := os.OpenFile(table.Path, os.O_WRONLY, 0)
+	s.Must(err)
+	_, err = f.WriteAt(data, 1<<30) // so that it still ends in a sound footer
+	s.Must(errors.Join(err, f.Close()))
+	report, err := db.Repair(s.Ctx, s.Dir, t.TempDir(), db.Options{})
+	s.Expect(err == nil && strings.Contains(fmt.Sprint(report.Problems), "longer than its footer"), "Repair = %v, %v", report, err)
 }

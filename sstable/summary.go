@@ -68,6 +68,9 @@ func decodeTail(name string, tail []byte, want *Meta) (own Meta, books [][]byte,
 	return own, books, sections, nil
 }
 
+// maxSummaryBytes is far above any summary, which repeats less than all of the index pages.
+const maxSummaryBytes = 16 * MaxPagesBytes
+
 // Describe reads a table's own account of itself and of its store's code books,
 // for when the manifest is lost.
 func Describe(ctx context.Context, file File, size int64) (Meta, [][]byte, error) {
@@ -81,6 +84,9 @@ func Describe(ctx context.Context, file File, size int64) (Meta, [][]byte, error
 	located, err := decodeFooter(file.Name(), footer.Bytes, size)
 	if err != nil {
 		return Meta{}, nil, err
+	}
+	if size-located.SummaryOffset > maxSummaryBytes {
+		return Meta{}, nil, &wire.Damage{File: file.Name(), Offset: located.SummaryOffset, Detail: "table is longer than its footer says"}
 	}
 	tail, err := read(ctx, file, extent{located.SummaryOffset, size})
 	if err != nil {

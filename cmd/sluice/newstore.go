@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -14,66 +13,79 @@ import (
 	"github.com/sluice/sluice/db"
 )
 
-var numbered = regexp.MustCompile(`^[0-9]{6,18}-[0-9a-f]{16}\.(sst|wal)$`)
-
-func lacksStore(dir string) bool { return isMissing(filepath.Join(dir, "MANIFEST")) }
-
-func isMissing(path string) bool {
-	_, err := os.Lstat(path)
-	return errors.Is(err, fs.ErrNotExist)
+func lacksStore(dir string) bool {
+	files, err := db.Files(context.Background(), dir)
+	return err == nil && !slices.ContainsFunc(files, func(f db.File) bool { return f.Kind == db.ManifestFile })
 }
 
 // useNewStore makes a store for work. If work fails and leaves the store empty,
 // the store is removed, so that it cannot be taken for one that was filled.
 func useNewStore(cmd *cobra.Command, dir string, opts db.Options, work func(*db.DB) error) error {
-	var dirs, additions []string
-	for _, v := range append([]db.Volume{{Dir: dir}, opts.LogVolume}, opts.DataVolumes...) {
+	var dirs []string
+	for _, v := range slices.Concat(opts.DataVolumes, []db.Volume{opts.LogVolume, {Dir: dir}}) {
 		if v.Dir != "" {
-			dirs, additions = append(dirs, v.Dir), append(additions, pathsToAdd(v.Dir)...)
+			dirs = append(dirs, v.Dir)
 		}
 	}
+	newDirs := missingDirs(dirs)
+	before, listErr := storeFiles(dirs)
 	unwanted := false
 	err := useStore(cmd, dir, opts, func(store *db.DB) error {
 		err := work(store)
-		if err != nil {
+		if err != nil && listErr == nil {
 			unwanted, _ = isEmpty(context.Background(), store) // In doubt, the store stays.
 		}
 		return err
 	})
-	if unwanted && removeNumberedFiles(dirs) == nil {
-		slices.Sort(additions)
-		for _, path := range slices.Backward(additions) { // So a directory follows what it holds.
+	if unwanted && removeStoreFiles(dirs, before) == nil {
+		for _, path := range newDirs {
 			_ = os.Remove(path) // It leaves a directory in which something else has appeared.
 		}
 	}
 	return err
 }
 
-// pathsToAdd returns the directories and the unnumbered files that a new store may add for dir.
-func pathsToAdd(dir string) (paths []string) {
-	dir, _ = filepath.Abs(dir) // If this fails, so does Open.
-	for _, name := range []string{"MANIFEST", "RESERVE", "VOLUME", "LOCK"} {
-		if path := filepath.Join(dir, name); isMissing(path) {
-			paths = append(paths, path)
+// missingDirs returns those of dirs and their parents that do not exist, each before its parent.
+func missingDirs(dirs []string) (missing []string) {
+	for _, dir := range dirs {
+		dir, _ = filepath.Abs(dir) // If this fails, so does Open.
+		for ; isMissing(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			missing = append(missing, dir)
 		}
 	}
-	for ; isMissing(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		paths = append(paths, dir)
-	}
-	return paths
+	slices.Sort(missing)
+	slices.Reverse(missing)
+	return missing
 }
 
-// removeNumberedFiles removes tables and logs. They are all the new store's,
-// because Open makes no store where there are any.
-func removeNumberedFiles(dirs []string) error {
+func isMissing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func storeFiles(dirs []string) (paths []string, _ error) {
 	for _, dir := range dirs {
-		entries, err := os.ReadDir(dir)
-		for _, entry := range entries {
-			if numbered.MatchString(entry.Name()) && err == nil {
-				err = os.Remove(filepath.Join(dir, entry.Name()))
-			}
-		}
+		files, err := db.Files(context.Background(), dir)
 		if err != nil {
+			return nil, err
+		}
+		for _, f := range files {
+			paths = append(paths, f.Path)
+		}
+	}
+	return paths, nil
+}
+
+func removeStoreFiles(dirs, keep []string) error {
+	paths, err := storeFiles(dirs)
+	if err != nil {
+		return err
+	}
+	for _, path := range paths {
+		if slices.Contains(keep, path) {
+			continue
+		}
+		if err := os.Remove(path); err != nil {
 			return err
 		}
 	}

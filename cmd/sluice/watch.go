@@ -1,7 +1,7 @@
 package main
 
 import (
-	"os"
+	"context"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/admin"
 	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/vfs"
 )
 
 // watchInterval is about as often as the bar is drawn.
@@ -60,19 +61,23 @@ func (f *storeFlags) onFiles(cmd *cobra.Command, label, dir string, call func(db
 	// Only through a pool can the call's I/O be seen from outside.
 	opts.Pool = db.NewPool(opts.Budget, opts.MemoryBytes)
 	opts.Budget, opts.MemoryBytes = ratelimit.Budget{}, 0
-	defer watchReads(cmd, label, bytesIn(dir), func() int64 {
+	defer watchReads(cmd, label, bytesIn(cmd.Context(), dir), func() int64 {
 		moved := opts.Pool.Limiter().Stats().Total()
 		return max(moved.ReadBytes, moved.WriteBytes)
 	})()
 	return call(opts)
 }
 
-// bytesIn estimates the size of the data in dir. Errors are left for the real reader to report.
-func bytesIn(dir string) (n int64) {
-	entries, _ := os.ReadDir(dir)
+// bytesIn estimates the size of the data in a store or a backup. Errors are left for the real reader to report.
+func bytesIn(ctx context.Context, dir string) (n int64) {
+	entries, _ := vfs.OS().List(ctx, dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && entry.Name() != "RESERVE" {
-			n += info.Size()
+		n += entry.Bytes
+	}
+	files, _ := db.Files(ctx, dir)
+	for _, f := range files {
+		if f.Kind == db.UpkeepFile {
+			n -= f.Bytes
 		}
 	}
 	return n

@@ -17,9 +17,6 @@ import (
 	"github.com/sluice/sluice/wal"
 )
 
-// keptExt is added to the name of a file that Open sets aside. Nothing removes such a file.
-const keptExt = ".kept"
-
 // DoubtAdvice is what Open and Check both say of a leftover in doubt.
 const DoubtAdvice = "the file holds writes that " + manifest.Name + " does not know; either a crash came before they were committed, or an older " + manifest.Name + " was put back"
 
@@ -222,9 +219,9 @@ func (c *Config) dispose(ctx context.Context, file Leftover) error {
 	if !file.InDoubt {
 		return v.FS.Remove(ctx, file.Path())
 	}
-	if err := v.FS.Rename(ctx, file.Path(), file.Path()+keptExt); err != nil {
+	if err := v.FS.Rename(ctx, file.Path(), file.Path()+volume.KeptExt); err != nil {
 		return err
 	}
-	c.Log.Warn("file was set aside: "+DoubtAdvice, "file", file.Path()+keptExt)
+	c.Log.Warn("file was set aside: "+DoubtAdvice, "file", file.Path()+volume.KeptExt)
 	return v.FS.SyncDir(ctx, v.Dir) // before a progress file vouches for the manifest
 }

@@ -154,7 +154,7 @@ func refuseOrphans(ctx context.Context, v *volume.Volume) error {
 		advice = UnfinishedAdvice
 	}
 	for _, e := range entries {
-		if volume.OfAnyStore(e.Name) || e.Name == markerName || e.Name == volume.BallastName {
+		if volume.OfAnyStore(e.Name) || e.Name == volume.MarkerName || e.Name == volume.BallastName {
 			return fmt.Errorf("%w: %s holds %s but no %s; %s", wire.ErrCorrupt, v.Dir, e.Name, manifest.Name, advice)
 		}
 	}

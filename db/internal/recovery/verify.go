@@ -20,5 +20,5 @@ func VerifyMarker(ctx context.Context, v *volume.Volume) error {
 	case id == v.ID:
 		return nil
 	}
-	return &wire.Damage{File: filepath.Join(v.Dir, markerName), Detail: "volumesPresent: the marker is missing, or is another volume's"}
+	return &wire.Damage{File: filepath.Join(v.Dir, volume.MarkerName), Detail: "volumesPresent: the marker is missing, or is another volume's"}
 }

@@ -20,7 +20,6 @@ import (
 //
 //	| magic, 8 | version | store id | volume id | xxhash, 8 |
 const (
-	markerName    = "VOLUME"
 	markerMagic   = "SluiceV\n"
 	markerVersion = 1
 )
@@ -97,7 +96,7 @@ func volumesPresent(m *manifest.Manifest, found map[uint64]string) error {
 }
 
 func readMarker(ctx context.Context, v *volume.Volume, storeID uint64) (id uint64, err error) {
-	path := filepath.Join(v.Dir, markerName)
+	path := filepath.Join(v.Dir, volume.MarkerName)
 	data, err := vfs.ReadSealed(ctx, v.FS, path)
 	if err != nil {
 		return 0, err
@@ -137,6 +136,6 @@ func mark(ctx context.Context, v *volume.Volume, storeID uint64) error {
 	v.ID = rand.Uint64() | 1
 	data := wire.Seal(wire.AppendInts([]byte(markerMagic), markerVersion, storeID, v.ID), 0, 0)
 	return change(ctx, v, func(ctx context.Context) error {
-		return vfs.WriteFile(ctx, v.FS, filepath.Join(v.Dir, markerName), data)
+		return vfs.WriteFile(ctx, v.FS, filepath.Join(v.Dir, volume.MarkerName), data)
 	})
 }

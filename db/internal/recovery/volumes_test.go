@@ -17,7 +17,7 @@ func FuzzReadMarker(f *testing.F) {
 	f.Add(wire.AppendInts([]byte(markerMagic), markerVersion, storeID))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		v := &volume.Volume{Dir: "/", FS: memfs.New()}
-		if err := vfs.WriteFile(t.Context(), v.FS, "/"+markerName, wire.Seal(bytes.Clone(body), 0, 0)); err != nil {
+		if err := vfs.WriteFile(t.Context(), v.FS, "/"+volume.MarkerName, wire.Seal(bytes.Clone(body), 0, 0)); err != nil {
 			t.Fatal(err)
 		}
 		_, err := readMarker(t.Context(), v, storeID)

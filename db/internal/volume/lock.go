@@ -14,7 +14,9 @@ func (v *Volume) pin() vfs.Pin {
 }
 
 // MakeDir makes the volume's directory, if there is none.
-func (v *Volume) MakeDir(ctx context.Context) error { return v.FS.MkdirAll(v.pin().Context(ctx), v.Dir) }
+func (v *Volume) MakeDir(ctx context.Context) error {
+	return v.FS.MkdirAll(v.pin().Context(ctx), v.Dir)
+}
 
 // TakeLock locks the directory, and ties FS to it: once Dir leads elsewhere, calls fail.
 func (v *Volume) TakeLock(ctx context.Context, shared bool) (err error) {

@@ -4,6 +4,10 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
+
+	"github.com/sluice/sluice/db/internal/manifest"
+	"github.com/sluice/sluice/vfs"
 )
 
 // The extensions of numbered files.
@@ -15,6 +19,40 @@ const (
 // UnfinishedName is an empty file that marks a store being built. Without a manifest
 // beside it, the tables there are the remains of a build that a crash cut short.
 const UnfinishedName = "UNFINISHED"
+
+// MarkerName is the file by which every volume but the home one is known.
+const MarkerName = "VOLUME"
+
+// KeptExt is added to the name of a file that Open sets aside. Nothing removes such a file.
+const KeptExt = ".kept"
+
+// Kind is what a file is for.
+type Kind int
+
+// The kinds of file.
+const (
+	Data Kind = iota
+	Upkeep
+	Manifest
+)
+
+// KindOf reports whether a store keeps a file of this name, and for what.
+func KindOf(name string) (_ Kind, ours bool) {
+	if _, numbered := ParseName(strings.TrimSuffix(name, KeptExt)); numbered {
+		return Data, true
+	}
+	if name == manifest.Name {
+		return Manifest, true
+	}
+	if _, _, isProgress := parseProgress(name); isProgress {
+		return Upkeep, true
+	}
+	switch strings.TrimSuffix(name, vfs.TempExt) {
+	case manifest.Name, MarkerName, BallastName, UnfinishedName, vfs.LockName:
+		return Upkeep, true
+	}
+	return 0, false
+}
 
 // Name is a numbered file's. It holds the store's id, since a crash may leave a file
 // with no contents to know it by, and a store must remove no file but its own.
