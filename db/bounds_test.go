@@ -3,6 +3,7 @@ package db_test
 import (
 	"bytes"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -51,8 +52,11 @@ func TestLogStaysBoundedUnderAGrowingValue(t *testing.T) {
 	})
 }
 
-// longKey makes every block a section, with a long key in its index page and in the summary.
-func longKey(n int) []byte { return append(make([]byte, 4000), rig.Key(n)...) }
+// longKey gives every few blocks a long prefix of their own, which summaries must hold.
+func longKey(n int) []byte {
+	group := n / 16
+	return slices.Concat(rig.Key(group), rig.Value(uint64(group), 12_000), rig.Key(n))
+}
 
 func valueAt(n int) []byte { return rig.Value(uint64(n), 2500) }
 

@@ -12,14 +12,19 @@
 //
 // A run of blocks is a section, with one index page and one filter page, so that a
 // store too large for memory can page them. A block's separator is at or after
-// its last key, and before the next block's first.
+// its last key, and before the next block's first. An index page leaves out the prefix
+// that all its separators share, so its size does not depend on the length of that.
 //
-//	index:  | blocks, 4 | for each: end offset, 4; entries, 2; separator end, 4 | separators |
+//	index:  | blocks, 4 | for each: end offset, 4; entries, 2; suffix end, 4 | suffixes |
 //	filter: lines of 64 bytes; a key sets one bit in each 8 bytes of one line
 //
-// The summary holds the table's Meta, the store's code books, and for each section
-// its last separator, data size and page sizes. Zeros pad it so that the file ends
-// on a sector. The footer's checksum has no salt:
+// The summary holds the table's Meta, the store's code books, and a row for each section.
+// Its keys are one series of a KeyCoder. Zeros pad it so that the file ends on a sector.
+//
+//	| last separator | data size | index size | filter size | prefix length | entries before |
+//
+// In version 1 the summary's keys are whole, a row lacks its last two fields, and no prefix
+// is left out. The footer's checksum has no salt:
 //
 //	0       8         16   24             32               40         48
 //	| magic | version | id | index offset | summary offset | checksum |

@@ -9,7 +9,7 @@ import (
 
 const (
 	magic         = "SluiceT\n"
-	formatVersion = 1
+	formatVersion = 2
 	footerBytes   = 48
 )
 
@@ -51,22 +51,23 @@ func (m *Meta) ExpiredBytes(now int64) (n int64) {
 	return n / int64(len(m.Deadlines))
 }
 
-// Append appends m's encoding.
-func (m *Meta) Append(b []byte) []byte {
+// Append appends m's encoding, with its keys as the next in c's series.
+func (m *Meta) Append(b []byte, c *KeyCoder) []byte {
 	b = wire.AppendInts(b, m.ID, m.SeqBase, m.MinSeq, m.MaxSeq)
 	b = wire.AppendInts(b, m.Bytes, m.IndexOffset, m.SummaryOffset, m.Entries, m.ExpiringBytes)
 	b = wire.AppendInts(b, m.Deadlines[:]...)
-	return wire.AppendList(wire.AppendBytes(b, m.Span.Start, m.Span.End), m.Samples)
+	b = c.Append(c.Append(b, m.Span.Start), m.Span.End)
+	return c.AppendList(b, m.Samples)
 }
 
-// DecodeMeta reads what Append wrote. The result shares d's memory.
-func DecodeMeta(d *wire.Decoder) Meta {
+// DecodeMeta reads what Append wrote. The result may share d's memory.
+func DecodeMeta(d *wire.Decoder, c *KeyCoder) Meta {
 	return Meta{
 		ID: d.Uint(), SeqBase: d.Uint(), MinSeq: d.Uint(), MaxSeq: d.Uint(),
 		Bytes: d.Int(), IndexOffset: d.Int(), SummaryOffset: d.Int(), Entries: d.Int(), ExpiringBytes: d.Int(),
 		Deadlines: [4]int64{d.Int(), d.Int(), d.Int(), d.Int()},
-		Span:      keys.Span{Start: d.Bytes(), End: d.Bytes()},
-		Samples:   d.List(),
+		Span:      keys.Span{Start: c.Read(d), End: c.Read(d)},
+		Samples:   c.ReadList(d),
 	}
 }
 
@@ -81,6 +82,8 @@ func (m *Meta) appendFooter(b []byte) []byte {
 	return wire.Seal(b, from, 0)
 }
 
+func versionIn(footer []byte) uint64 { return binary.LittleEndian.Uint64(footer[len(magic):]) }
+
 // decodeFooter returns the part of a table's Meta that locates the rest.
 func decodeFooter(name string, footer []byte, size int64) (Meta, error) {
 	damage := &wire.Damage{File: name, Offset: size - footerBytes, Detail: "table footer is damaged"}
@@ -88,7 +91,7 @@ func decodeFooter(name string, footer []byte, size int64) (Meta, error) {
 	if !ok || len(footer) != footerBytes || string(b[:len(magic)]) != magic {
 		return Meta{}, damage
 	}
-	if err := wire.CheckVersion(name, binary.LittleEndian.Uint64(b[8:]), formatVersion); err != nil {
+	if err := wire.CheckVersion(name, versionIn(b), formatVersion); err != nil {
 		return Meta{}, err
 	}
 	m := Meta{

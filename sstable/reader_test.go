@@ -136,7 +136,7 @@ func FuzzPages(f *testing.F) {
 	f.Fuzz(func(t *testing.T, page, key []byte) {
 		s := &section{data: extent{0, 100}}
 		if p := indexPage(page); p.valid(s.data) {
-			if b := p.block(s, position{0, p.search(key)}); b.start < 0 || b.end > 100 || b.size() <= wire.ChecksumBytes {
+			if b := p.block(s, position{0, p.search(s, key)}); b.start < 0 || b.end > 100 || b.size() <= wire.ChecksumBytes {
 				t.Errorf("block %v lies outside its section", b)
 			}
 		}

@@ -10,7 +10,8 @@ import (
 
 // Summaries bounds the summaries that the tables of a pool keep.
 type Summaries struct {
-	arena *arena.Arena
+	arena  *arena.Arena
+	chunks chunkCounts
 
 	mu     sync.Mutex
 	loaded list.List // of *Reader, the next to be judged first
@@ -22,11 +23,12 @@ func NewSummaries(a *arena.Arena) *Summaries { return &Summaries{arena: a} }
 
 // add gives r its summary, and takes away those that nobody has used for a while.
 func (all *Summaries) add(r *Reader, s summary) {
-	all.arena.Reserve(s.heapBytes())
+	size := s.heapBytes() + all.chunks.add(s)
+	all.arena.Reserve(size)
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	r.summary.Store(&s)
-	r.place, all.bytes = all.loaded.PushBack(r), all.bytes+s.heapBytes()
+	r.place, all.bytes = all.loaded.PushBack(r), all.bytes+size
 	for turns := 2 * all.loaded.Len(); turns > 0 && all.bytes > memplan.Summaries.Of(all.arena.Limit()); turns-- {
 		other := all.loaded.Front().Value.(*Reader)
 		if all.loaded.MoveToBack(other.place); other != r && !other.used.Swap(false) {
@@ -49,7 +51,8 @@ func (all *Summaries) take(r *Reader) summary {
 		return nil
 	}
 	all.loaded.Remove(r.place)
-	all.bytes -= s.heapBytes()
-	all.arena.Reserve(-s.heapBytes())
+	size := s.heapBytes() + all.chunks.remove(*s)
+	all.bytes -= size
+	all.arena.Reserve(-size)
 	return *s
 }

@@ -1,7 +1,6 @@
 package sstable
 
 import (
-	"bytes"
 	"context"
 	"sort"
 	"unsafe"
@@ -13,8 +12,15 @@ import (
 
 // section locates a run of blocks and their two pages.
 type section struct {
-	last                []byte // its last block's separator
+	last                sharedKey // its last block's separator
+	prefixBytes         int       // of last, which every separator in the section begins with
+	entriesBefore       int64     // in the table
 	data, index, filter extent
+}
+
+// comparePrefix is bytes.Compare of the section's prefix and as much of key: 0 if key begins with it.
+func (s *section) comparePrefix(key []byte) int {
+	return s.last.comparePrefix(s.prefixBytes, key[:min(len(key), s.prefixBytes)])
 }
 
 // summary is a table's sections. It stays on the heap from the table's first use, while Summaries has room.
@@ -22,22 +28,64 @@ type summary []section
 
 // search returns the first section that may hold key or a later one, or else the last.
 func (s summary) search(key []byte) int {
-	return sort.Search(len(s)-1, func(i int) bool { return bytes.Compare(s[i].last, key) >= 0 })
+	return sort.Search(len(s)-1, func(i int) bool { return s[i].last.compare(key) >= 0 })
 }
 
+// heapBytes leaves out the chunks that long keys share.
 func (s summary) heapBytes() (n int64) {
 	for i := range s {
-		n += int64(unsafe.Sizeof(s[i])) + int64(len(s[i].last))
+		n += int64(unsafe.Sizeof(s[i])) + int64(s[i].last.ownBytes())
 	}
 	return 2 * n // the collector's share
 }
 
-func (s summary) append(b []byte) []byte {
+func (s summary) append(b []byte, c *KeyCoder) []byte {
 	b = wire.AppendInts(b, len(s))
 	for _, sec := range s {
-		b = wire.AppendInts(wire.AppendBytes(b, sec.last), sec.data.size(), sec.index.size(), sec.filter.size())
+		b = wire.AppendInts(c.Append(b, sec.last.bytes()), sec.data.size(), sec.index.size(), sec.filter.size())
+		b = wire.AppendInts(b, int64(sec.prefixBytes), sec.entriesBefore)
 	}
 	return b
+}
+
+// decodeSections reads what append wrote. With a nil c it reads version 1, which has no prefixes or counts.
+func decodeSections(d *wire.Decoder, c *KeyCoder, m *Meta) (s summary) {
+	dataEnd, pagesEnd := int64(0), m.IndexOffset
+	next := func(end *int64) extent {
+		start := *end
+		*end += min(d.Int(), maxTableBytes)
+		return extent{start, *end}
+	}
+	for range d.Items() {
+		sec := section{last: newSharedKey(c.Read(d)), data: next(&dataEnd), index: next(&pagesEnd), filter: next(&pagesEnd)}
+		if c != nil {
+			prefixBytes := d.Int()
+			if prefixBytes > int64(sec.last.len()) {
+				d.Fail()
+			}
+			sec.prefixBytes, sec.entriesBefore = int(prefixBytes), d.Int()
+		}
+		s = append(s, sec)
+	}
+	if len(s) == 0 || dataEnd != m.IndexOffset || pagesEnd != m.SummaryOffset {
+		d.Fail()
+	}
+	if c == nil {
+		s.guessEntries(m.Entries)
+	}
+	return s
+}
+
+// guessEntries divides a table's entries among its sections by the size of their filters.
+func (s summary) guessEntries(entries int64) {
+	var total, before float64
+	for i := range s {
+		total += float64(s[i].filter.size())
+	}
+	for i := range s {
+		s[i].entriesBefore = int64(float64(entries) * before / max(total, 1))
+		before += float64(s[i].filter.size())
+	}
 }
 
 // decodeTail reads the bytes from a table's summary to its end, given what the footer should say.
@@ -49,20 +97,19 @@ func decodeTail(name string, tail []byte, want *Meta) (own Meta, books [][]byte,
 	if footer.ID != want.ID {
 		return own, nil, nil, &wire.Damage{File: name, Offset: want.Bytes - footerBytes, Detail: "not the table that the manifest names"}
 	}
+	var coder *KeyCoder
+	if versionIn(tail[len(tail)-footerBytes:]) > 1 {
+		coder = new(KeyCoder)
+	}
 	body, ok := wire.Unseal(tail[:len(tail)-footerBytes], want.salt(want.SummaryOffset))
 	d := wire.Decoder{Rest: body}
-	own, books = DecodeMeta(&d), d.List()
+	if !ok {
+		d.Fail()
+	}
+	own, books = DecodeMeta(&d, coder), d.List()
 	own.ID, own.Bytes, own.IndexOffset, own.SummaryOffset = want.ID, want.Bytes, want.IndexOffset, want.SummaryOffset
-	dataEnd, pagesEnd := int64(0), want.IndexOffset
-	next := func(end *int64) extent {
-		start := *end
-		*end += min(d.Int(), maxTableBytes)
-		return extent{start, *end}
-	}
-	for range d.Items() {
-		sections = append(sections, section{bytes.Clone(d.Bytes()), next(&dataEnd), next(&pagesEnd), next(&pagesEnd)})
-	}
-	if !ok || d.Failed || len(sections) == 0 || dataEnd != want.IndexOffset || pagesEnd != want.SummaryOffset {
+	sections = decodeSections(&d, coder, &own)
+	if d.Failed {
 		return own, nil, nil, &wire.Damage{File: name, Offset: want.SummaryOffset, Detail: "table summary is damaged"}
 	}
 	return own, books, sections, nil

@@ -9,6 +9,7 @@ import (
 
 const (
 	maxProbes           = 256
+	maxProbeBytes       = 512 << 10 // so long keys get fewer probes
 	metaSamples         = 8
 	maxSampleBytes      = 128 // beyond what a key shares with those near it
 	deadlineSampleBytes = 4 << 10
@@ -16,8 +17,9 @@ const (
 
 // survey gathers what a table's Meta says of its entries.
 type survey struct {
-	keys   [][]byte // every stride'th
-	stride int64
+	keys     [][]byte // every stride'th
+	keyBytes int
+	stride   int64
 
 	bytes         int64 // before block compression
 	expiringBytes int64
@@ -25,14 +27,12 @@ type survey struct {
 }
 
 func (s *survey) add(m *Meta, e *keys.Entry, size int) {
-	if s.stride = max(s.stride, 1); m.Entries&(s.stride-1) == 0 {
-		if len(s.keys) == maxProbes {
-			for i := range maxProbes / 2 {
-				s.keys[i] = s.keys[2*i]
-			}
-			s.keys, s.stride = s.keys[:maxProbes/2], 2*s.stride
+	s.stride = max(s.stride, 1)
+	if m.Entries&(s.stride-1) == 0 {
+		if len(s.keys) == maxProbes || s.keyBytes >= maxProbeBytes && len(s.keys)%2 == 0 {
+			s.thin()
 		}
-		s.keys = append(s.keys, bytes.Clone(e.Key))
+		s.keys, s.keyBytes = append(s.keys, bytes.Clone(e.Key)), s.keyBytes+len(e.Key)
 	}
 	m.Entries++
 	m.MinSeq, m.MaxSeq = min(m.MinSeq, e.Seq), max(m.MaxSeq, e.Seq)
@@ -43,6 +43,16 @@ func (s *survey) add(m *Meta, e *keys.Entry, size int) {
 			s.deadlines = append(s.deadlines, deadline)
 		}
 	}
+}
+
+// thin keeps every other key, of an even number.
+func (s *survey) thin() {
+	half := len(s.keys) / 2
+	for i := range half {
+		s.keyBytes -= len(s.keys[2*i+1])
+		s.keys[i] = s.keys[2*i]
+	}
+	s.keys, s.stride = slices.Delete(s.keys, half, len(s.keys)), 2*s.stride
 }
 
 // samples are fewer where they are long, since every manifest holds them.

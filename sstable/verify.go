@@ -31,7 +31,7 @@ func Verify(ctx context.Context, file File, meta *Meta, c *codec.Codec, report f
 	}
 	span := keys.Span{Start: meta.Span.Start}
 	for i := 0; i < len(sections) && !v.stopped; i++ {
-		span.End = keys.After(sections[i].last)
+		span.End = keys.After(sections[i].last.bytes())
 		v.section(&sections[i], span)
 		span.Start = span.End
 	}
@@ -59,7 +59,7 @@ type verifier struct {
 func (v *verifier) failed(err error, span keys.Span, lost bool) bool {
 	if damage, ok := errors.AsType[*wire.Damage](err); ok {
 		v.lost = v.lost || lost
-		v.report(Flaw{*damage, span.Clone(), lost})
+		v.report(Flaw{*damage, span.Intersect(v.meta.Span).Clone(), lost})
 	} else if err != nil {
 		v.err, v.stopped = err, true
 	}
@@ -72,7 +72,7 @@ func (v *verifier) section(s *section, span keys.Span) {
 		v.unindexed(s.data, span)
 		return
 	}
-	if !bytes.Equal(index.separator(index.count()-1), s.last) {
+	if s.last.compare(index.separator(s, index.count()-1)) != 0 {
 		v.failed(v.data.damage(s.index.start, "indexAgrees: the page does not end where the summary says"), span, false)
 	}
 	bloom, err := v.pages.unseal(s.filter)
@@ -82,7 +82,7 @@ func (v *verifier) section(s *section, span keys.Span) {
 	v.failed(err, span, false)
 	for i := 0; i < index.count() && !v.stopped; i++ {
 		b := index.block(s, position{block: i})
-		span.End = keys.After(index.separator(i))
+		span.End = keys.After(index.separator(s, i))
 		if v.block(b.extent, span) {
 			v.compareWithPages(b, span, bloom)
 		}

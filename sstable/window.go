@@ -1,7 +1,6 @@
 package sstable
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/sluice/sluice/internal/keys"
@@ -60,12 +59,12 @@ func (o *outline) following(ctx context.Context, blocks []Block, at position, di
 			}
 			for ; !done && at.block >= 0 && at.block < page.count(); at.block += step {
 				next := page.block(s, at)
-				if done = size > 0 && size+next.size() > want.maxBytes || outside(page, at, dir, bounds); done {
+				if done = size > 0 && size+next.size() > want.maxBytes || outside(page, s, at, dir, bounds); done {
 					break
 				}
 				blocks, size, entries = append(blocks, next), size+next.size(), entries+next.entries
 				done = size >= want.bytes && entries >= want.entries ||
-					dir == keys.Forward && !keys.Before(page.separator(at.block), bounds.End)
+					dir == keys.Forward && !page.endsBefore(s, at.block, bounds.End)
 			}
 		})
 	}
@@ -83,9 +82,9 @@ func firstBlock(dir keys.Direction) int {
 }
 
 // outside reports whether a block, and so every later one in this direction, lies beyond bounds.
-func outside(page indexPage, at position, dir keys.Direction, bounds keys.Span) bool {
+func outside(page indexPage, s *section, at position, dir keys.Direction, bounds keys.Span) bool {
 	if dir == keys.Backward {
-		return bytes.Compare(page.separator(at.block), bounds.Start) < 0
+		return page.compare(s, at.block, bounds.Start) < 0
 	}
-	return at.block > 0 && !keys.Before(page.separator(at.block-1), bounds.End)
+	return at.block > 0 && !page.endsBefore(s, at.block-1, bounds.End)
 }

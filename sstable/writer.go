@@ -21,7 +21,10 @@ const (
 	// A section ends when either page is a good size to fetch alone.
 	maxIndexPageBytes = 4 << 10
 	maxKeysPerSection = 4096
-	// MaxPagesBytes bounds the pages that a writer holds, and a reader loads at once.
+	// A block grows to separatorShare times what its separator would add to the index, up to
+	// maxGrownBlockBytes. So a long prefix that few keys share never reaches the index.
+	separatorShare, maxGrownBlockBytes = 8, 32 << 10
+	// MaxPagesBytes bounds the pages and summary that a writer holds, and a reader loads at once.
 	MaxPagesBytes = 2 << 20
 	// entrySlack covers an entry's lengths and the block's trailer, so that a huge value is copied once.
 	entrySlack = 64
@@ -50,15 +53,27 @@ type Writer struct {
 
 	backoff, untried int // blocks to leave uncompressed: the last pause, and what is left of it
 
-	index    indexBuilder
-	hashes   []KeyHash
-	sections summary // with the extents of pages relative to pages
-	pages    []byte  // their checksums left blank until their offset is known
+	section       sectionBuilder
+	lastSeparator []byte
+	sections      summary // with the extents of pages relative to pages
+	pages         []byte  // their checksums left blank until their offset is known
+	summaryBytes  int     // at most, of its keys
+}
+
+// sectionBuilder gathers the blocks that have been written since the last section ended.
+type sectionBuilder struct {
+	index         indexBuilder
+	hashes        []KeyHash
+	start         int64
+	entriesBefore int64
+	entries       int64
 }
 
 type blockBuilder struct {
 	data              []byte
+	hashes            []KeyHash
 	entries, keyBytes int
+	firstKeyBytes     int
 	looseBytes        int // of keys and raw values, which compression may shrink
 	hotBytes          int
 }
@@ -76,17 +91,17 @@ func (w *Writer) Add(e *keys.Entry, hot bool) error {
 		meta.Span.Start = bytes.Clone(e.Key)
 	}
 	if meta.Entries == 0 || !bytes.Equal(e.Key, w.lastKey) {
-		if b.entries > 0 && w.blockIsFull(len(e.Payload)) {
-			if err := w.endBlock(separate(w.lastKey, e.Key), false); err != nil {
+		if b.entries > 0 && w.blockEndsBefore(e) {
+			if err := w.endBlock(separate(w.lastKey, e.Key)); err != nil {
 				return err
 			}
 		}
-		w.hashes = append(w.hashes, Hash(e.Key))
+		b.hashes = append(b.hashes, Hash(e.Key))
 		b.keyBytes += len(e.Key)
 	}
 	before := len(b.data)
 	if b.entries == 0 {
-		w.lastKey = w.lastKey[:0]
+		w.lastKey, b.firstKeyBytes = w.lastKey[:0], len(e.Key)
 	}
 	b.data = appendEntry(slices.Grow(b.data, len(e.Key)+len(e.Payload)+entrySlack), w.lastKey, e)
 	size := len(b.data) - before
@@ -104,22 +119,34 @@ func (w *Writer) Add(e *keys.Entry, hot bool) error {
 
 // Full reports whether the table should end before the next key.
 func (w *Writer) Full(targetBytes int64) bool {
-	return w.offset >= targetBytes || len(w.pages) >= MaxPagesBytes
+	return w.offset >= targetBytes || len(w.pages)+w.summaryBytes >= MaxPagesBytes
 }
 
 func (w *Writer) worthCompressing() bool {
 	return w.reader.source.codec.Compresses() && w.untried == 0 && 3*w.block.looseBytes > len(w.block.data)
 }
 
-func (w *Writer) blockIsFull(nextBytes int) bool {
-	limit := blockBytes
+// blockEndsBefore takes the first version of a key.
+func (w *Writer) blockEndsBefore(next *keys.Entry) bool {
+	b, limit := &w.block, blockBytes
+	if b.keyBytes >= maxKeyBytesPerBlock {
+		return true
+	}
 	if w.worthCompressing() {
 		limit = codec.BlockBytes
 	}
-	return len(w.block.data)+nextBytes/2 >= limit || w.block.keyBytes >= maxKeyBytesPerBlock
+	// Every block holds its first key whole. Were that counted, a long prefix would leave room for no second key.
+	shared := keys.SharedPrefix(w.lastKey, next.Key)
+	size := len(b.data) - min(b.firstKeyBytes, shared) + (len(next.Key)-shared+len(next.Payload))/2
+	if size < limit {
+		return false
+	}
+	separator := separate(w.lastKey, next.Key)
+	newBytes := len(separator) - keys.SharedPrefix(w.lastSeparator, separator)
+	return size >= min(newBytes*separatorShare, maxGrownBlockBytes)
 }
 
-func (w *Writer) endBlock(separator []byte, last bool) error {
+func (w *Writer) endBlock(separator []byte) error {
 	r, b := w.reader, &w.block
 	stored, kind := b.data, keys.Raw
 	if w.worthCompressing() {
@@ -143,25 +170,36 @@ func (w *Writer) endBlock(separator []byte, last bool) error {
 	} else if r.source.cache.HasRoom() {
 		r.keepBlock(at, stored, cache.Passing)
 	}
-	w.offset = at.end
-	w.index.add(at.end, b.entries, separator)
-	if last || w.index.size() >= maxIndexPageBytes || len(w.hashes) >= maxKeysPerSection {
-		w.endSection(separator)
-	}
-	*b = blockBuilder{data: b.data[:0]}
+	w.indexBlock(at.end, separator)
+	*b = blockBuilder{data: b.data[:0], hashes: b.hashes[:0]}
 	_, err := w.out.Write(sealed)
 	return err
 }
 
-func (w *Writer) endSection(last []byte) {
-	s := section{last: bytes.Clone(last), data: extent{0, w.offset}}
-	if n := len(w.sections); n > 0 {
-		s.data.start = w.sections[n-1].data.end
+// indexBlock adds the block that ends at an offset to the section, or begins a new section with it.
+// A separator with another long prefix begins one, since it would undo what the others share.
+func (w *Writer) indexBlock(end int64, separator []byte) {
+	s, b := &w.section, &w.block
+	if len(s.hashes) >= maxKeysPerSection || s.index.sizeWith(separator) > maxIndexPageBytes {
+		w.endSection()
 	}
-	s.index = w.addPage(w.index.finish(w.pages))
-	cheapBits := 8 * s.data.size() / 100 / len(w.hashes)
-	s.filter = w.addPage(appendFilter(w.pages, w.hashes, max(w.opts.FilterBits, min(cheapBits, w.opts.MaxFilterBits))))
-	w.sections, w.hashes = append(w.sections, s), w.hashes[:0]
+	s.index.add(end, b.entries, separator)
+	s.hashes, s.entries = append(s.hashes, b.hashes...), s.entries+int64(b.entries)
+	w.summaryBytes += len(separator) - keys.SharedPrefix(w.lastSeparator, separator)
+	w.offset, w.lastSeparator = end, append(w.lastSeparator[:0], separator...)
+}
+
+func (w *Writer) endSection() {
+	b := &w.section
+	s := section{
+		last: newSharedKey(w.lastSeparator), prefixBytes: b.index.prefixBytes,
+		entriesBefore: b.entriesBefore, data: extent{b.start, w.offset},
+	}
+	s.index = w.addPage(b.index.finish(w.pages))
+	cheapBits := 8 * s.data.size() / 100 / len(b.hashes)
+	s.filter = w.addPage(appendFilter(w.pages, b.hashes, max(w.opts.FilterBits, min(cheapBits, w.opts.MaxFilterBits))))
+	w.sections = append(w.sections, s)
+	*b = sectionBuilder{index: b.index, hashes: b.hashes[:0], start: w.offset, entriesBefore: b.entriesBefore + b.entries}
 }
 
 func (w *Writer) addPage(grown []byte) extent {
@@ -173,9 +211,10 @@ func (w *Writer) addPage(grown []byte) extent {
 // Finish writes the rest of a table that has at least one entry. The caller must close the reader.
 func (w *Writer) Finish() (*Reader, error) {
 	r, meta := w.reader, w.reader.meta
-	if err := w.endBlock(w.lastKey, true); err != nil {
+	if err := w.endBlock(finalSeparator(w.lastSeparator, w.lastKey)); err != nil {
 		return nil, err
 	}
+	w.endSection()
 	meta.Span.End = keys.After(w.lastKey)
 	meta.IndexOffset, meta.SummaryOffset = w.offset, w.offset+int64(len(w.pages))
 	w.survey.finish(meta)
@@ -186,7 +225,8 @@ func (w *Writer) Finish() (*Reader, error) {
 		}
 	}
 
-	tail := w.sections.append(wire.AppendList(meta.Append(nil), r.source.codec.Books()))
+	var coder KeyCoder
+	tail := w.sections.append(wire.AppendList(meta.Append(nil, &coder), r.source.codec.Books()), &coder)
 	size := meta.SummaryOffset + int64(len(tail)) + wire.ChecksumBytes + footerBytes
 	padding := -size & (vfs.SectorBytes - 1)
 	meta.Bytes = size + padding

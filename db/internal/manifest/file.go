@@ -52,17 +52,18 @@ func (m *Manifest) Encode() []byte {
 	for _, f := range m.Logs {
 		b = wire.AppendInts(b, f.Num, uint64(f.Bytes))
 	}
-	b = wire.AppendList(wire.AppendList(b, m.Books), m.Fences)
+	var coder sstable.KeyCoder
+	b = coder.AppendList(wire.AppendList(b, m.Books), m.Fences)
 	deletes := slices.Collect(m.Deletes.All())
 	b = wire.AppendInts(b, len(deletes))
 	for _, f := range deletes {
-		b = wire.AppendInts(wire.AppendBytes(b, f.Start, f.End), f.Seq)
+		b = wire.AppendInts(coder.Append(coder.Append(b, f.Start), f.End), f.Seq)
 	}
 	b = wire.AppendInts(b, len(m.Levels))
 	for _, level := range m.Levels {
 		b = wire.AppendInts(b, len(level))
 		for _, t := range level {
-			b = wire.AppendInts(t.Append(b), t.Num, t.Volume, t.CleanSeq, uint64(t.ShadowBytes), uint64(t.PinnedBytes))
+			b = wire.AppendInts(t.Append(b, &coder), t.Num, t.Volume, t.CleanSeq, uint64(t.ShadowBytes), uint64(t.PinnedBytes))
 		}
 	}
 	b = m.appendFields(b)
@@ -84,14 +85,18 @@ func Decode(path string, data []byte) (*Manifest, error) {
 	for range d.Items() {
 		m.Logs = append(m.Logs, wal.File{Num: d.Uint(), Bytes: d.Int()})
 	}
-	m.Books, m.Fences = d.List(), d.List()
+	var coder *sstable.KeyCoder
+	if d.Version > 1 {
+		coder = new(sstable.KeyCoder)
+	}
+	m.Books, m.Fences = d.List(), coder.ReadList(d)
 	for range d.Items() {
-		m.Deletes = m.Deletes.With(rangedel.Fragment{Span: keys.Span{Start: d.Bytes(), End: d.Bytes()}, Seq: d.Uint()})
+		m.Deletes = m.Deletes.With(rangedel.Fragment{Span: keys.Span{Start: coder.Read(d), End: coder.Read(d)}, Seq: d.Uint()})
 	}
 	for range d.Items() {
 		var level []*Table
 		for range d.Items() {
-			t := &Table{sstable.DecodeMeta(d), d.Uint(), d.Uint(), d.Uint(), d.Int(), d.Int()}
+			t := &Table{sstable.DecodeMeta(d, coder), d.Uint(), d.Uint(), d.Uint(), d.Int(), d.Int()}
 			if !t.LaidOut() || t.Entries == 0 {
 				d.Fail()
 			}

@@ -7,6 +7,7 @@
 //	| magic, 8 | version | store id | flushed seq | next file | volumes | log volume | logs |
 //	| code books | fences | deleted ranges | levels of tables | fields | zeros to a sector | xxhash, 8 |
 //
+// The keys of fences, ranges and tables are one series of an sstable.KeyCoder; in version 1 they are whole.
 // Version 1 has no fields. Each field is a tag and a byte string, in rising order of tag.
 // A reader skips an even tag that it does not know, and refuses an odd one.
 //
