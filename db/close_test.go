@@ -70,6 +70,7 @@ func writeCalls(ctx context.Context, d *db.DB) map[string]func() error {
 func everyCall(ctx context.Context, s *rig.Store) map[string]func() error {
 	calls, copies := writeCalls(ctx, s.DB), 0
 	maps.Copy(calls, readCalls(ctx, s.DB))
+	calls["Estimate"] = func() error { _, err := s.Estimate(ctx, db.Range{Start: rig.Key(1), End: rig.Key(900)}); return err }
 	calls["Sync"] = func() error { return s.Sync(ctx) }
 	calls["Checkpoint"] = func() error { copies++; return s.Checkpoint(ctx, fmt.Sprint(s.Dir, "-copy", copies)) }
 	return calls

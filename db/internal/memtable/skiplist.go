@@ -8,7 +8,10 @@ import (
 	"sync/atomic"
 )
 
-const maxHeight = 12 // a quarter of each level reaches the next: enough for 16 million keys
+const (
+	levelBits = 2  // a quarter of each level reaches the next
+	maxHeight = 12 // enough for 16 million keys
+)
 
 // skiplist orders the keys for scans. Linking a key costs more than all the rest of a
 // write, so new keys wait in a chain, through their lowest link, until a scan needs them.
@@ -24,7 +27,7 @@ func (s *skiplist) init(n *nodes) {
 	s.nodes, s.head = n, make(node, keyOffset+maxHeight*wordBytes)
 }
 
-func randomHeight() int { return min(1+bits.TrailingZeros32(rand.Uint32())/2, maxHeight) }
+func randomHeight() int { return min(1+bits.TrailingZeros32(rand.Uint32())/levelBits, maxHeight) }
 
 func (s *skiplist) enqueue(a address, n node) {
 	for {
@@ -96,7 +99,9 @@ func (s *skiplist) seek(key []byte, before *[maxHeight]node) node {
 	return s.node(stop)
 }
 
-func (s *skiplist) next(n node) node { return s.node(n.link(0).Load()) }
+func (s *skiplist) next(n node) node { return s.nextAt(n, 0) }
+
+func (s *skiplist) nextAt(n node, level int) node { return s.node(n.link(level).Load()) }
 
 // previous returns the last node before key, or nil.
 func (s *skiplist) previous(key []byte) node {
