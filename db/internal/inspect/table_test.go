@@ -103,7 +103,7 @@ func TestBrokenInvariantsAreNamed(t *testing.T) {
 	for invariant, breakIt := range map[string]func(*forgery){
 		"keysAscend":   func(f *forgery) { replace(f.parts()[blockPart], "m", "a") },
 		"valuesDecode": func(f *forgery) { replace(f.parts()[blockPart], "\x02value", "\x04") },
-		"indexAgrees":  func(f *forgery) { replace(f.parts()[indexPart], "z", "n") },
+		"indexAgrees":  func(f *forgery) { replace(f.parts()[indexPart], "\x03\x00", "\x02") }, // the block's entries
 		"filterAgrees": func(f *forgery) { clear(f.parts()[filterPart]) },
 		"metaAgrees":   func(f *forgery) { f.meta.Entries++ },
 	} {
