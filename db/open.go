@@ -57,6 +57,9 @@ func configure(dir string, opts Options) (recovery.Config, *Pool, error) {
 	if err != nil {
 		return recovery.Config{}, nil, err
 	}
+	if !opts.NoPageCache {
+		volumes.UsePageCache(&pool.pageCache)
+	}
 	return recovery.Config{
 		Volumes: volumes, Create: opts.Create, ReadOnly: opts.ReadOnly,
 		Env: pool.join(), Compression: compressionKinds[opts.Compression], Frames: pool.frames,

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/cache"
 	"github.com/sluice/sluice/db/internal/commit"
 	"github.com/sluice/sluice/db/internal/tree"
+	"github.com/sluice/sluice/db/internal/volume"
 	"github.com/sluice/sluice/internal/arena"
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/memplan"
@@ -25,6 +26,7 @@ type Pool struct {
 	decoded   *cache.Decoded
 	summaries *sstable.Summaries
 	memtables *commit.Memory
+	pageCache volume.PageCache
 	frames    *codec.Frames
 	err       error
 

@@ -63,6 +63,10 @@ func newShare(g *gate, parent *Limiter, invalid error) *Limiter {
 // The time that io takes counts as DeviceWait and is what the limiter learns
 // from, so io should do nothing but the request.
 func (l *Limiter) Do(ctx context.Context, r Request, io func() error) error {
+	return l.do(ctx, r, nil, io)
+}
+
+func (l *Limiter) do(ctx context.Context, r Request, resize func(maxBytes int) int, io func() error) error {
 	class, err := l.check(ctx, r)
 	if err != nil {
 		return err
@@ -74,7 +78,10 @@ func (l *Limiter) Do(ctx context.Context, r Request, io func() error) error {
 		g.mu.Unlock()
 		return err
 	}
-	f := g.takeOff(cost, r.Ops == 0 && r.Bytes > 0)
+	if resize != nil {
+		cost = l.resizeRead(class, cost, resize)
+	}
+	f := g.takeOff(cost, r.Ops == 0 && cost[bandwidth] > 0)
 	g.mu.Unlock()
 
 	succeeded := false

@@ -24,8 +24,15 @@ func (r *Reader) viewCached(at extent, used bool, view func([]byte)) bool {
 	return r.source.cache.View(r.owner, key[:], used, view)
 }
 
+func (r *Reader) inMemory(b Block) bool {
+	return r.cachedBlocks.Load() && r.viewCached(b.extent, false, nil)
+}
+
 // cachedBlock copies a stored block into *buf.
 func (r *Reader) cachedBlock(b Block, used bool, buf *[]byte) bool {
+	if !r.cachedBlocks.Load() {
+		return false
+	}
 	*buf = (*buf)[:0]
 	for at := b.extent; at.size() > wire.ChecksumBytes; at.start += r.pieceBytes() {
 		if !r.viewCached(at, used, func(piece []byte) { *buf = append(*buf, piece...) }) {
@@ -45,6 +52,21 @@ func (r *Reader) keepBlock(b Block, stored []byte, how cache.Admission) {
 		r.source.cache.Set(r.owner, key[:], stored[at:min(at+r.pieceBytes(), int64(len(stored)))], cache.Block, how)
 	}
 }
+
+// keepWritten offers the cache a block of a table that is being written. It is hot if
+// readers had been using the blocks that it replaces.
+func (r *Reader) keepWritten(b Block, stored []byte, hot bool) {
+	switch {
+	case hot:
+		r.keepBlock(b, stored, cache.Main)
+	case r.fillsSpareRoom():
+		r.keepBlock(b, stored, cache.Passing)
+	}
+}
+
+// fillsSpareRoom reports whether to cache blocks that nobody has asked for. If the page
+// cache will have them all, the room is better lent to decompressed blocks.
+func (r *Reader) fillsSpareRoom() bool { return r.source.cache.HasRoom() && !r.file.FitsPageCache() }
 
 // keepBlocks caches the sound blocks of a read that began at offset.
 func (r *Reader) keepBlocks(blocks []Block, data []byte, offset int64, how cache.Admission) {

@@ -146,7 +146,7 @@ func (c *Cursor) load(b Block, skip int) bool {
 	c.block = b
 	if c.flat.Release(); !c.plan.Bulk {
 		if c.flat = r.flat(b); c.flat.Bytes != nil {
-			c.countHit(b)
+			c.countHit(b, Memory)
 			c.n = flatBlock(c.flat.Bytes).count()
 			return true
 		}

@@ -17,7 +17,7 @@ type fetcher struct {
 	nextBytes int // the least size of the next read
 	passed    int // bytes since Restart
 	hot       bool
-	hits      int64 // not yet added to the Source's, which all readers share
+	reads     [tiers]int64 // not yet added to the Source's, which all readers share
 
 	held   window
 	ahead  *readAhead
@@ -43,80 +43,109 @@ func (f *fetcher) Restart() {
 func (f *fetcher) close() {
 	f.dropAhead()
 	f.held.release()
-	if f.hits > 0 {
-		f.reader.source.reads[Memory].Add(f.hits)
+	for tier, n := range f.reads {
+		if n > 0 {
+			f.reader.source.reads[tier].Add(n)
+		}
 	}
-	f.outline, f.ctx, f.hits = outline{}, nil, 0
+	f.outline, f.ctx, f.reads = outline{}, nil, [tiers]int64{}
 }
 
 func (f *fetcher) short() bool {
 	return !f.plan.Bulk && f.passed < shortScanBytes
 }
 
-// fetch returns b as stored, and whether it came from the cache.
+func (f *fetcher) purpose() Purpose {
+	switch {
+	case f.plan.Bulk:
+		return ForMerge
+	case f.short():
+		return ForLookup
+	}
+	return ForLongScan
+}
+
+// fetch returns b as stored, and whether it was had without a read.
 func (f *fetcher) fetch(b Block, dir keys.Direction, skip int) (stored []byte, hit bool, err error) {
 	r := f.reader
 	f.hot = f.plan.Bulk && r.proven(b)
 	switch {
 	case f.held.holds(r, b):
 	case f.ahead != nil && f.ahead.holds(r, b):
-		<-f.ahead.done
-		f.ahead.cancel()
-		w, blocks := f.ahead.window, f.ahead.blocks
-		f.ahead = nil
-		f.hold(w, blocks, dir)
-	case !f.plan.Bulk && r.cachedBlock(b, f.short(), &f.stored):
-		f.countHit(b)
-		return f.stored, true, nil
+		f.takeAhead(dir)
 	default:
-		f.dropAhead()
-		var w window
-		if w, f.blocks, err = f.planRead(f.blocks[:0], b.position, dir, skip); err != nil {
+		if !f.plan.Bulk {
+			if stored, from, ok := r.nearby(b, f.short(), &f.stored); ok {
+				f.countHit(b, from)
+				return stored, true, nil
+			}
+		}
+		if err := f.readFrom(b, dir, skip); err != nil {
 			return nil, false, err
 		}
-		if len(f.blocks) == 0 { // a seek outside the bounds
-			w, f.blocks = window{reader: r, extent: b.extent}, append(f.blocks, b)
-		}
-		w.fill(f.ctx)
-		f.hold(w, f.blocks, dir)
 	}
 	f.passed += b.size()
-	stored, err = f.held.block(b)
+	stored, err = f.held.block(f.ctx, b)
 	return stored, false, err
 }
 
-func (f *fetcher) countHit(b Block) {
-	f.hits++
+func (f *fetcher) countHit(b Block, from Tier) {
+	f.reads[from]++
 	f.passed += b.size()
+}
+
+// readFrom reads b, and as many blocks beyond it as the scan is likely to want.
+func (f *fetcher) readFrom(b Block, dir keys.Direction, skip int) (err error) {
+	f.dropAhead()
+	var w window
+	if w, f.blocks, err = f.planRead(f.blocks[:0], b.position, dir, skip); err != nil {
+		return err
+	}
+	if len(f.blocks) == 0 { // a seek outside the bounds
+		w, f.blocks = window{reader: f.reader, extent: b.extent}, append(f.blocks, b)
+	}
+	w.fill(f.ctx, f.purpose())
+	f.hold(w, f.blocks, dir)
+	return nil
+}
+
+// takeAhead waits for the read in flight, and holds it.
+func (f *fetcher) takeAhead(dir keys.Direction) {
+	ahead := f.ahead
+	f.ahead = nil
+	<-ahead.done
+	ahead.cancel()
+	f.hold(ahead.window, ahead.blocks, dir)
 }
 
 // hold takes over a finished read, caches it, and looks ahead.
 func (f *fetcher) hold(w window, blocks []Block, dir keys.Direction) {
 	f.held.release()
-	if f.held = w; w.err != nil {
+	f.held = w
+	if w.err != nil {
 		return
 	}
 	if f.plan.Progress != nil {
 		f.plan.Progress.Add(int64(w.size()))
 	}
 	if !f.plan.Bulk {
-		f.reader.source.reads[Volume].Add(1)
+		f.reader.source.reads[w.from].Add(1)
 	}
-	switch r := f.reader; {
+	switch {
 	case f.short() && f.plan.Resident:
-		r.keepBlocks(blocks, w.buf.Bytes, w.start, cache.Hot)
+		w.keep(blocks, cache.Hot)
 	case f.short():
-		r.keepBlocks(blocks, w.buf.Bytes, w.start, cache.Probation)
-	case !f.plan.Bulk && r.source.cache.HasRoom():
-		r.keepBlocks(blocks, w.buf.Bytes, w.start, cache.Passing)
+		w.keep(blocks, cache.Probation)
+	case !f.plan.Bulk && f.reader.fillsSpareRoom():
+		w.keep(blocks, cache.Passing)
 	}
-	if f.short() && f.plan.Extra {
+	if f.short() && f.plan.Extra && w.from == Volume {
 		f.reader.Toll.Add(1)
 		f.reader.source.TollReads.Add(1)
 	}
 	streaming := f.nextBytes == f.plan.ReadBytes && !f.short()
 	f.nextBytes = min(max(f.nextBytes, w.size()*readGrowth), f.plan.ReadBytes)
-	if streaming && f.plan.ReadAhead {
+	if streaming && f.plan.ReadAhead && w.from != PageCache {
 		f.startAhead(blocks[len(blocks)-1].after(dir), dir, 0)
 	}
 }
@@ -131,9 +160,10 @@ func (f *fetcher) startAhead(at position, dir keys.Direction, skip int) {
 	ctx, cancel := context.WithCancel(f.ctx)
 	ahead := &readAhead{w, blocks, cancel, make(chan struct{})}
 	f.ahead = ahead
+	why := f.purpose()
 	go func() {
 		defer close(ahead.done)
-		ahead.fill(ctx)
+		ahead.fill(ctx, why)
 	}()
 }
 

@@ -23,6 +23,7 @@ type Scratch struct {
 	blocks                      []Block
 	held                        window
 	flat                        cache.Shared
+	from                        Tier // of the last entry found
 }
 
 // Release ends the life of the last entry found.
@@ -86,7 +87,7 @@ func Joins(first, last, next Block) bool {
 func (r *Reader) Cached(b Block) bool {
 	flat := r.flat(b)
 	defer flat.Release()
-	return flat.Bytes != nil || r.viewCached(b.extent, false, nil)
+	return flat.Bytes != nil || r.inMemory(b) || r.file.IsCached(b.start, b.size())
 }
 
 // Hold reads the blocks from first to last into s, unless it has them, for calls of Find.
@@ -96,8 +97,8 @@ func (r *Reader) Hold(ctx context.Context, first, last Block, s *Scratch) error 
 	}
 	s.held.release()
 	s.held = window{reader: r, extent: extent{first.start, last.end}}
-	s.held.fill(ctx)
-	r.source.reads[Volume].Add(1)
+	s.held.fill(ctx, ForLookup)
+	r.source.reads[s.held.from].Add(1)
 	return s.held.err
 }
 
@@ -106,11 +107,13 @@ func (r *Reader) Hold(ctx context.Context, first, last Block, s *Scratch) error 
 func (r *Reader) Find(ctx context.Context, b Block, key []byte, seq keys.Seq, s *Scratch) (keys.Entry, bool, error) {
 	s.flat.Release()
 	if s.flat = r.flat(b); s.Unpacked() {
+		s.from = Memory
 		r.source.reads[Memory].Add(1)
 		e, found := flatBlock(s.flat.Bytes).find(key, seq)
 		return e, found, nil
 	}
-	stored, hit, err := r.pointBlock(ctx, b, s)
+	stored, from, err := r.pointBlock(ctx, b, s)
+	s.from = from
 	if err != nil {
 		return keys.Entry{}, false, err
 	}
@@ -123,55 +126,59 @@ func (r *Reader) Find(ctx context.Context, b Block, key []byte, seq keys.Seq, s 
 		return e, false, r.damage(b.extent, "malformed block")
 	}
 	compressed := kindOf(stored) != keys.Raw
-	if hit && (compressed || found && codec.Large(e.Payload)) && r.source.decoded.Wants(compressed) && s.entries.decode(block, r.meta.SeqBase) {
+	if from <= PageCache && (compressed || found && codec.Large(e.Payload)) && r.source.decoded.Wants(compressed) && s.entries.decode(block, r.meta.SeqBase) {
 		r.keepFlat(b, s.entries.list, &s.flattened)
 	}
 	return e, found, nil
 }
 
-func (r *Reader) pointBlock(ctx context.Context, b Block, s *Scratch) (stored []byte, hit bool, err error) {
+// pointBlock returns b as stored, and the tier that had it.
+func (r *Reader) pointBlock(ctx context.Context, b Block, s *Scratch) (stored []byte, from Tier, err error) {
 	if s.held.holds(r, b) {
-		stored, err = s.held.block(b)
-		return stored, false, err
+		stored, err = s.held.block(ctx, b)
+		return stored, s.held.from, err
 	}
 	// The record cache keeps what was wanted, so a block earns nothing here unless
 	// its one value is too large for that.
 	large := int64(b.size()) > r.pieceBytes()
-	hit = r.cachedBlock(b, large, &s.stored)
-	if !hit {
+	stored, from, ok := r.nearby(b, large, &s.stored)
+	if !ok {
 		if other := r.claim(b); other == nil {
 			defer r.unclaim(b)
 		} else {
 			select {
 			case <-other:
 			case <-ctx.Done():
-				return nil, false, ctx.Err()
+				return nil, Volume, ctx.Err()
 			}
-			hit = r.cachedBlock(b, large, &s.stored)
+			stored, from, ok = r.nearby(b, large, &s.stored)
 		}
 	}
-	if hit {
-		r.source.reads[Memory].Add(1)
-		return s.stored, true, nil
+	if ok {
+		r.source.reads[from].Add(1)
+		return stored, from, nil
 	}
+	return r.readPointBlock(ctx, b, large, s)
+}
 
+func (r *Reader) readPointBlock(ctx context.Context, b Block, large bool, s *Scratch) (stored []byte, from Tier, err error) {
 	s.blocks = append(s.blocks[:0], b)
-	if r.source.cache.HasRoom() { // fill a cold cache with bandwidth that would go unused
+	if r.fillsSpareRoom() { // with bandwidth that would go unused
 		s.blocks, err = (&outline{reader: r}).following(ctx, s.blocks[:0], b.position, keys.Forward, keys.Span{}, reach{bytes: freeReadBytes, maxBytes: freeReadBytes})
 		if err != nil {
-			return nil, false, err
+			return nil, Volume, err
 		}
 	}
 	if err := r.Hold(ctx, b, s.blocks[len(s.blocks)-1], s); err != nil {
-		return nil, false, err
+		return nil, Volume, err
 	}
-	how := cache.Passing
 	if large {
-		how = cache.Probation
+		s.held.keep(s.blocks, cache.Probation)
+	} else {
+		s.held.keep(s.blocks, cache.Passing)
 	}
-	r.keepBlocks(s.blocks, s.held.buf.Bytes, b.start, how)
-	stored, err = s.held.block(b)
-	return stored, false, err
+	stored, err = s.held.block(ctx, b)
+	return stored, s.held.from, err
 }
 
 // claim lets concurrent misses on a block share one read. It returns nil if the

@@ -3,29 +3,19 @@ package sstable
 import (
 	"container/list"
 	"context"
-	"errors"
-	"io"
-	"io/fs"
 	"sync"
 	"sync/atomic"
 
 	"github.com/sluice/sluice/cache"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
-	"github.com/sluice/sluice/vfs"
 )
-
-// File is a table's bytes.
-type File interface {
-	Name() string
-	ReadRange(ctx context.Context, offset int64, n int) (*vfs.Buffer, error)
-}
 
 // Reader reads one table. It is safe for concurrent use.
 type Reader struct {
 	source *Source
 	meta   *Meta
-	file   File
+	file   PagedFile
 	owner  cache.Owner
 
 	// Toll is what readers have paid, in device operations, that a merge would have saved.
@@ -44,7 +34,7 @@ type Reader struct {
 
 // NewReader returns a reader, without any I/O. It keeps meta.
 func NewReader(source *Source, meta *Meta, file File) *Reader {
-	return &Reader{source: source, meta: meta, file: file, owner: source.cache.NewOwner(), loading: make(chan struct{}, 1)}
+	return &Reader{source: source, meta: meta, file: asPaged(file), owner: source.cache.NewOwner(), loading: make(chan struct{}, 1)}
 }
 
 // Close frees the memory that holds parts of the table.
@@ -91,16 +81,13 @@ func (r *Reader) viewPage(ctx context.Context, s *section, at extent, view func(
 	if r.viewCached(at, true, view) {
 		return nil
 	}
-	buf, err := read(ctx, r.file, at)
-	if err != nil {
+	return r.readChecked(ctx, at, func(sealed []byte) error {
+		page, err := r.keepPage(s, at, sealed)
+		if err == nil {
+			view(page)
+		}
 		return err
-	}
-	defer buf.Release()
-	page, err := r.keepPage(s, at, buf.Bytes)
-	if err == nil {
-		view(page)
-	}
-	return err
+	})
 }
 
 func (r *Reader) keepPage(s *section, at extent, sealed []byte) ([]byte, error) {
@@ -138,18 +125,4 @@ func kindOf(stored []byte) keys.Kind { return keys.Kind(stored[len(stored)-1]) }
 
 func (r *Reader) damage(at extent, detail string) error {
 	return &wire.Damage{File: r.file.Name(), Offset: at.start, Detail: detail}
-}
-
-func read(ctx context.Context, file File, at extent) (*vfs.Buffer, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	buf, err := file.ReadRange(ctx, at.start, at.size())
-	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, &wire.Damage{File: file.Name(), Offset: at.start, Detail: "table is cut short"}
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, &wire.Damage{File: file.Name(), Detail: "table is missing"}
-	}
-	return buf, err
 }

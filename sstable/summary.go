@@ -178,17 +178,15 @@ func (r *Reader) sections(ctx context.Context) (summary, error) {
 	if withPages {
 		from = r.meta.IndexOffset
 	}
-	buf, err := read(ctx, r.file, extent{from, r.meta.Bytes})
-	if err != nil {
-		return nil, err
-	}
-	defer buf.Release()
-	_, _, sections, err := decodeTail(r.file.Name(), buf.Bytes[r.meta.SummaryOffset-from:], r.meta)
-	if err != nil {
-		return nil, err
-	}
-	r.adopt(sections, buf.Bytes[:r.meta.SummaryOffset-from])
-	return sections, nil
+	var sections summary
+	err := r.readChecked(ctx, extent{from, r.meta.Bytes}, func(tail []byte) (err error) {
+		pages := tail[:r.meta.SummaryOffset-from]
+		if _, _, sections, err = decodeTail(r.file.Name(), tail[len(pages):], r.meta); err == nil {
+			r.adopt(sections, pages)
+		}
+		return err
+	})
+	return sections, err
 }
 
 func (r *Reader) pagesFit() bool {

@@ -3,6 +3,7 @@ package sstable
 import (
 	"context"
 
+	"github.com/sluice/sluice/cache"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/vfs"
 )
@@ -11,29 +12,47 @@ import (
 type window struct {
 	reader *Reader
 	extent
-	buf *vfs.Buffer
-	err error
+	buf  *vfs.Buffer
+	from Tier
+	err  error
 }
 
-func (w *window) fill(ctx context.Context) {
-	w.buf, w.err = read(ctx, w.reader.file, w.extent)
+func (w *window) fill(ctx context.Context, why Purpose) {
+	w.buf, w.from, w.err = w.reader.read(ctx, w.extent, why)
 }
 
 func (w *window) holds(r *Reader, b Block) bool {
 	return w.reader == r && w.start <= b.start && b.end <= w.end
 }
 
-func (w *window) block(b Block) ([]byte, error) {
+// block returns one of the window's blocks, checked.
+func (w *window) block(ctx context.Context, b Block) ([]byte, error) {
 	if w.err != nil {
 		return nil, w.err
 	}
-	return w.reader.unseal(b, w.buf.Bytes[b.start-w.start:b.end-w.start])
+	sealed := w.buf.Bytes[b.start-w.start : b.end-w.start]
+	stored, damage := w.reader.unseal(b, sealed)
+	if damage == nil {
+		return stored, nil
+	}
+	again, err := w.reader.reread(ctx, b.extent, damage)
+	if err != nil {
+		return nil, err
+	}
+	defer again.Release()
+	copy(sealed, again.Bytes)
+	return w.reader.unseal(b, sealed)
+}
+
+// keep offers the store's cache the window's blocks, unless the page cache had them.
+func (w *window) keep(blocks []Block, how cache.Admission) {
+	if w.from != PageCache {
+		w.reader.keepBlocks(blocks, w.buf.Bytes, w.start, how)
+	}
 }
 
 func (w *window) release() {
-	if w.buf != nil {
-		w.buf.Release()
-	}
+	w.buf.Release()
 	*w = window{}
 }
 

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/sluice/sluice/cache"
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
@@ -165,11 +164,7 @@ func (w *Writer) endBlock(separator []byte) error {
 	if at.end > maxTableBytes-2*MaxPagesBytes {
 		return errors.New("the versions of one key that snapshots hold exceed a table's 4 GiB")
 	}
-	if 2*b.hotBytes > len(b.data) {
-		r.keepBlock(at, stored, cache.Main)
-	} else if r.source.cache.HasRoom() {
-		r.keepBlock(at, stored, cache.Passing)
-	}
+	r.keepWritten(at, stored, 2*b.hotBytes > len(b.data))
 	w.indexBlock(at.end, separator)
 	*b = blockBuilder{data: b.data[:0], hashes: b.hashes[:0]}
 	_, err := w.out.Write(sealed)

@@ -11,6 +11,8 @@ import (
 type Meter interface {
 	// Transfer runs a read or write of at most MaxRequestBytes.
 	Transfer(ctx context.Context, t Transfer) (int, error)
+	// Load runs a read into the page cache, whose Fetch is not empty.
+	Load(ctx context.Context, f CachedFile, l Load) (Span, error)
 	// Metadata runs any other call.
 	Metadata(ctx context.Context, c Cost, call func() error) error
 }

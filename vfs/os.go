@@ -33,12 +33,14 @@ type cachePolicy int
 const (
 	bypassCache cachePolicy = iota
 	drainCache              // the fallback: pass through the cache, but leave nothing in it
+	fillCache               // write through the cache, and leave the pages there
 	useCache
 )
 
 type osFS struct {
 	policy        cachePolicy
 	reads, writes requestPool // apart, so that stuck writes cannot starve reads
+	loads         callPool    // reads into the page cache, which have no asynchronous form
 	calls         callPool
 	closer        closer
 	aio           aioQueue
@@ -50,6 +52,7 @@ func newOS(policy cachePolicy) *osFS {
 		policy: policy,
 		reads:  newRequestPool(maxReads),
 		writes: newRequestPool(maxWrites),
+		loads:  make(callPool, maxReads),
 		calls:  make(callPool, maxCalls),
 		closer: closer{slots: make(callPool, maxCloses)},
 	}

@@ -38,6 +38,9 @@ func (f *osFile) open(pin Pin) error {
 	if f.policy == bypassCache && !f.enableDirect() {
 		f.policy = drainCache
 	}
+	if f.policy == bypassCache && f.mode == KeepCached && f.usePageCache() {
+		f.policy = fillCache
+	}
 	if f.policy == drainCache {
 		f.disableReadahead()
 	}

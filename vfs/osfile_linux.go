@@ -56,7 +56,7 @@ func (f *osFile) read(p []byte, off int64) (n int, err error) {
 
 func (f *osFile) write(p []byte, off int64) (int, error) {
 	n, err := f.file.WriteAt(p, off)
-	if err != nil || f.policy != drainCache {
+	if err != nil || f.policy == bypassCache || f.policy == useCache {
 		return n, err
 	}
 	// This consumes a write-back error, which Sync would then miss: it must be returned.
@@ -66,13 +66,15 @@ func (f *osFile) write(p []byte, off int64) (int, error) {
 	if errors.Is(err, errors.ErrUnsupported) {
 		err = f.sync()
 	}
-	f.advise(off, n, unix.FADV_DONTNEED)
+	if f.policy == drainCache {
+		f.advise(off, n, unix.FADV_DONTNEED)
+	}
 	return n, err
 }
 
 func (f *osFile) sync() error {
 	err := retryInterrupted(func() error { return unix.Fdatasync(int(f.fd)) })
-	if f.policy != useCache { // truncation leaves the last page cached, even with direct I/O
+	if f.policy == bypassCache || f.policy == drainCache { // truncation leaves the last page cached, even with direct I/O
 		f.advise(0, 0, unix.FADV_DONTNEED)
 	}
 	return err

@@ -55,6 +55,10 @@ const (
 	SyncLater WriteMode = iota
 	// SyncEachWrite makes each write durable before it returns.
 	SyncEachWrite
+	// KeepCached is SyncLater, and leaves what is written in the page cache, if OpenCached
+	// could read it there. Each write still reaches the device before it returns, so the
+	// kernel has nothing to write back later.
+	KeepCached
 )
 
 // Entry is one name in a directory.

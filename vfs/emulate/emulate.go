@@ -76,6 +76,14 @@ func New(fs vfs.FS, p Profile) *FS {
 	return e
 }
 
+// OpenCached implements vfs.PageCacher. A hit costs nothing.
+func (e *FS) OpenCached(ctx context.Context, path string) (vfs.CachedFile, error) {
+	return vfs.OpenCached(ctx, e.FS, path)
+}
+
+// SpareMemory implements vfs.PageCacher.
+func (e *FS) SpareMemory() int64 { return vfs.SpareMemory(e.FS) }
+
 // Stats returns the counters so far.
 func (e *FS) Stats() DeviceStats {
 	e.mu.Lock()
@@ -119,6 +127,17 @@ func (e meter) Transfer(ctx context.Context, t vfs.Transfer) (int, error) {
 		return 0, err
 	}
 	return n, err
+}
+
+func (e meter) Load(ctx context.Context, f vfs.CachedFile, l vfs.Load) (vfs.Span, error) {
+	if err := ctx.Err(); err != nil {
+		return vfs.Span{}, err
+	}
+	// The wait comes first, or other readers would find the pages before they had arrived.
+	if err := e.sleepUntil(ctx, e.admit(1, int(l.Fetch.Bytes()), false)); err != nil {
+		return vfs.Span{}, err
+	}
+	return f.Load(ctx, l)
 }
 
 func (e meter) Metadata(ctx context.Context, c vfs.Cost, call func() error) error {

@@ -13,13 +13,22 @@ func Unsynced(fs vfs.FS) vfs.FS { return unsyncedFS{fs} }
 
 type unsyncedFS struct{ vfs.FS }
 
-func (u unsyncedFS) Create(ctx context.Context, path string, _ vfs.WriteMode) (vfs.File, error) {
-	f, err := u.FS.Create(ctx, path, vfs.SyncLater)
+func (u unsyncedFS) Create(ctx context.Context, path string, mode vfs.WriteMode) (vfs.File, error) {
+	if mode == vfs.SyncEachWrite {
+		mode = vfs.SyncLater
+	}
+	f, err := u.FS.Create(ctx, path, mode)
 	if err != nil {
 		return nil, err
 	}
 	return unsyncedFile{f}, nil
 }
+
+func (u unsyncedFS) OpenCached(ctx context.Context, path string) (vfs.CachedFile, error) {
+	return vfs.OpenCached(ctx, u.FS, path)
+}
+
+func (u unsyncedFS) SpareMemory() int64 { return vfs.SpareMemory(u.FS) }
 
 func (unsyncedFS) SyncDir(ctx context.Context, _ string) error { return ctx.Err() }
 

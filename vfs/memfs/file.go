@@ -92,6 +92,9 @@ func (f *memFile) WriteAt(ctx context.Context, p []byte, off int64) error {
 			return err
 		}
 		f.mem.stats.WriteBytes += int64(sectors) * vfs.SectorBytes
+		if f.mode == vfs.KeepCached {
+			f.mem.cachePages(f.node, vfs.Span{Start: off, End: off + int64(sectors)*vfs.SectorBytes})
+		}
 		if f.mode == vfs.SyncEachWrite && fault.ShortBytes == 0 {
 			f.node.sync()
 		}

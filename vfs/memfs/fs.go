@@ -29,6 +29,7 @@ type FS struct {
 	inFlight []*memWrite // writes that the hook is holding up
 	hook     Hook
 	stats    Stats
+	cache    pageCache
 	memSettings
 
 	crashed bool
@@ -40,6 +41,8 @@ type memSettings struct {
 	capacity int64
 	readOnly bool
 	noDirect bool
+
+	pageCacheBytes int64
 }
 
 // Stats counts what an FS was asked to do, and what it holds.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/sluice/sluice/vfs"
 )
 
 // node is a file or a directory of an FS, both as it is seen and as it is durable.
@@ -97,6 +99,7 @@ func (m *FS) addName(path string, file *node) error {
 func (m *FS) reclaim(n *node) {
 	if n.links == 0 && n.handles == 0 {
 		m.stats.UsedBytes -= n.now.usedBytes()
+		m.cache.dropSpan(n, vfs.Span{End: n.now.size})
 	}
 }
 

@@ -50,6 +50,7 @@ type output struct {
 	expect  int64 // a guess at each table's size
 	room    int64 // that a volume must have for one, beside its first value
 	cleanTo keys.Seq
+	merged  bool // it replaces other tables
 	// intake, if set, is asked before each table and told after it.
 	intake *intake
 
@@ -82,7 +83,7 @@ func (w *Worker) newOutput(ctx context.Context, v *tree.Version, below []tree.Ru
 		used[t.Volume] -= t.Bytes
 	}
 	volumes := w.tree.Volumes
-	o := &output{ctx: ctx, tree: w.tree, below: below, fences: v.Manifest.Fences, placer: volumes.Placer(used)}
+	o := &output{ctx: ctx, tree: w.tree, below: below, fences: v.Manifest.Fences, placer: volumes.Placer(used), merged: replaced != nil}
 	o.target = min(max(v.Bytes/tableShare, w.tree.Env.Arena.Limit()/minTableShare)/int64(len(volumes.All)), maxTableBytes)
 	o.expect = min(o.target, bytes)
 	o.room = headroom*o.expect + v.Manifest.RoomBytes()
@@ -157,7 +158,7 @@ func (o *output) beginTable(key []byte, valueBytes int64) error {
 	}
 	o.tables = append(o.tables, t.table)
 	var err error
-	if t.file, err = t.volume.Create(o.ctx, num, volume.TableExt, vfs.SyncLater); err != nil {
+	if t.file, err = volumes.CreateTable(o.ctx, t.volume, num, o.merged); err != nil {
 		return err
 	}
 	t.out = vfs.NewWriter(o.ctx, t.file, o.expect)

@@ -112,6 +112,7 @@ func (t *Tree) AddMemtable(mem *memtable.Memtable) {
 
 // publish replaces the state. It requires t.mu.
 func (t *Tree) publish(mems []*memtable.Memtable, deletes rangedel.Stack, v *Version) {
+	t.Volumes.SetTableBytes(v.Bytes)
 	s := &State{Mems: mems, Deletes: deletes, Version: v, tree: t}
 	s.refs.Store(1)
 	t.holds.Add(1)

@@ -1,178 +1,145 @@
 package volume
 
 import (
-	"container/list"
 	"context"
 	"errors"
-	"sync"
 
+	"github.com/sluice/sluice/sstable"
 	"github.com/sluice/sluice/vfs"
 )
 
-// ErrClosed means that the store has been closed.
-var ErrClosed = errors.New("store is closed")
-
-// TableFile is an sstable.File that is open only while it is among the most recently read.
+// TableFile is an sstable.PagedFile. It has a descriptor for direct reads and one for
+// the page cache, each open only while it is among the most recently used.
 type TableFile struct {
+	set    *Set
 	volume *Volume
 	path   string
-	all    *openFiles
 
-	// Guarded by all.mu.
-	file    vfs.File
-	readers int
-	element *list.Element
-	retired bool
+	direct, cached descriptor
 }
 
-// openFiles bounds the descriptors that tables hold.
-type openFiles struct {
-	mu      sync.Mutex
-	limit   int
-	opening int
-	recent  list.List     // of open *TableFile, least recently read first
-	freed   chan struct{} // if not nil, closed when a descriptor may be had
-	closed  bool
-}
+var _ sstable.PagedFile = (*TableFile)(nil)
 
 // TableFile names a table, without any I/O.
 func (s *Set) TableFile(v *Volume, num uint64) *TableFile {
-	return &TableFile{volume: v, path: v.Path(num, TableExt), all: &s.open}
+	return &TableFile{set: s, volume: v, path: v.Path(num, TableExt)}
 }
 
 // Name returns the file's path.
 func (t *TableFile) Name() string { return t.path }
 
-// ReadRange reads n bytes at offset.
+// ReadRange reads n bytes at offset from the device, whatever is cached.
 func (t *TableFile) ReadRange(ctx context.Context, offset int64, n int) (*vfs.Buffer, error) {
-	file, err := t.acquire(ctx)
+	file, err := t.set.open.acquire(ctx, &t.direct, t.openDirect)
 	if err != nil {
 		return nil, err
 	}
-	defer t.release()
-	return vfs.ReadRange(ctx, file, offset, n)
+	defer t.set.open.release(&t.direct)
+	return vfs.ReadRange(ctx, file.direct, offset, n)
 }
 
-func (t *TableFile) acquire(ctx context.Context) (vfs.File, error) {
-	o := t.all
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for t.file == nil && !o.closed {
-		var err error
-		if o.makeRoom() {
-			err = t.open(ctx)
-		} else {
-			err = o.wait(ctx)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	if o.closed {
-		_ = t.shut() // it may have been opened while the set closed
-		return nil, ErrClosed
-	}
-	t.readers++
-	o.recent.MoveToBack(t.element)
-	return t.file, nil
-}
-
-// open requires all.mu, and releases it for the I/O.
-func (t *TableFile) open(ctx context.Context) error {
-	o := t.all
-	o.opening++
-	o.mu.Unlock()
+func (t *TableFile) openDirect(ctx context.Context) (*openFile, error) {
 	file, err := t.volume.note(t.volume.FS.Open(ctx, t.path))
-	o.mu.Lock()
-	o.opening--
-	o.signal()
+	return &openFile{direct: file}, err
+}
+
+// acquireCached fails with errors.ErrUnsupported if the table is not read through the page cache.
+func (t *TableFile) acquireCached(ctx context.Context) (vfs.CachedFile, error) {
+	if t.set.spareMemory(t.volume) == 0 {
+		return nil, errors.ErrUnsupported
+	}
+	file, err := t.set.open.acquire(ctx, &t.cached, t.openCached)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if t.file != nil {
-		return file.Close() // another reader was quicker
-	}
-	t.file, t.element = file, o.recent.PushBack(t)
-	return nil
+	return file.cached, nil
 }
 
-func (t *TableFile) release() {
-	o := t.all
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if t.readers--; t.retired || o.closed {
-		_ = t.shut() // nothing was written, so nothing can be lost
+func (t *TableFile) openCached(ctx context.Context) (*openFile, error) {
+	file, err := vfs.OpenCached(ctx, t.volume.FS, t.path)
+	if errors.Is(err, errors.ErrUnsupported) {
+		t.volume.noPageCache.Store(true)
 	}
-	o.signal()
+	return &openFile{cached: file}, err
 }
 
-// shut closes the file unless it is being read. It requires all.mu.
-func (t *TableFile) shut() error {
-	if t.file == nil || t.readers > 0 {
+// TryRead implements sstable.PagedFile. It takes no lock: a file that is closed meanwhile just misses.
+func (t *TableFile) TryRead(p []byte, offset int64) bool {
+	file := t.cached.peek()
+	return file != nil && file.cached.TryRead(p, offset)
+}
+
+// IsCached implements sstable.PagedFile.
+func (t *TableFile) IsCached(offset int64, n int) bool {
+	file := t.cached.peek()
+	return file != nil && vfs.IsCached(file.cached, offset, n)
+}
+
+// ReadCached implements sstable.PagedFile.
+func (t *TableFile) ReadCached(ctx context.Context, offset int64, n int, why sstable.Purpose) (*vfs.Buffer, error) {
+	file, err := t.acquireCached(ctx)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer t.set.open.release(&t.cached)
+	buf := readCached(file, offset, n)
+	if why == sstable.ForMerge {
+		t.set.pages.noteMergeRead(buf != nil)
+	}
+	return buf, nil
+}
+
+func readCached(file vfs.CachedFile, offset int64, n int) *vfs.Buffer {
+	if !vfs.IsCached(file, offset, n) { // first, because the buffer may be huge
 		return nil
 	}
-	file := t.file
-	t.all.recent.Remove(t.element)
-	t.file = nil
-	return file.Close()
+	buf := vfs.NewBuffer(n)
+	if !file.TryRead(buf.Bytes, offset) {
+		buf.Release()
+		return nil
+	}
+	return buf
 }
 
-// Close gives up the descriptor.
+// Fetch implements sstable.PagedFile.
+func (t *TableFile) Fetch(ctx context.Context, offset int64, n int, why sstable.Purpose) (*vfs.Buffer, error) {
+	if why == sstable.ForMerge || why == sstable.ForLongScan && !t.FitsPageCache() {
+		return t.ReadRange(ctx, offset, n)
+	}
+	file, err := t.acquireCached(ctx)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return t.ReadRange(ctx, offset, n)
+	} else if err != nil {
+		return nil, err
+	}
+	defer t.set.open.release(&t.cached)
+	buf, widened, err := vfs.ReadThrough(ctx, file, offset, n, t.set.pages.mayWiden(t.set.spareMemory(t.volume)))
+	t.set.pages.noteWidened(widened)
+	return buf, err
+}
+
+// Evict implements sstable.PagedFile.
+func (t *TableFile) Evict(offset int64, n int) bool {
+	file := t.cached.peek()
+	if file != nil {
+		file.cached.Evict(vfs.Span{Start: offset, End: offset + int64(n)})
+	}
+	return t.set.spareMemory(t.volume) > 0
+}
+
+// FitsPageCache implements sstable.PagedFile.
+func (t *TableFile) FitsPageCache() bool { return t.set.fitsPageCache(t.volume) }
+
+// Close gives up the descriptors.
 func (t *TableFile) Close() {
-	t.all.mu.Lock()
-	defer t.all.mu.Unlock()
-	t.retired = true
-	_ = t.shut()
-	t.all.signal()
+	t.set.open.retire(&t.direct)
+	t.set.open.retire(&t.cached)
 }
 
 // Remove closes the file and deletes it.
 func (t *TableFile) Remove(ctx context.Context) error {
 	t.Close()
 	return t.volume.FS.Remove(ctx, t.path)
-}
-
-// makeRoom reports whether one more file may be opened. Like wait and signal, it requires mu.
-func (o *openFiles) makeRoom() bool {
-	for e := o.recent.Front(); e != nil && o.recent.Len()+o.opening >= o.limit; {
-		t := e.Value.(*TableFile)
-		e = e.Next()
-		_ = t.shut()
-	}
-	return o.recent.Len()+o.opening < o.limit
-}
-
-func (o *openFiles) wait(ctx context.Context) error {
-	if o.freed == nil {
-		o.freed = make(chan struct{})
-	}
-	freed := o.freed
-	o.mu.Unlock()
-	defer o.mu.Lock()
-	select {
-	case <-freed:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (o *openFiles) signal() {
-	if o.freed != nil {
-		close(o.freed)
-		o.freed = nil
-	}
-}
-
-func (o *openFiles) close() (err error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.closed = true
-	o.signal()
-	for e := o.recent.Front(); e != nil; {
-		t := e.Value.(*TableFile)
-		e = e.Next()
-		err = errors.Join(err, t.shut())
-	}
-	return err
 }

@@ -27,6 +27,9 @@ type Volume struct {
 	progress progressFile
 	free     atomic.Int64
 	buffered atomic.Bool
+
+	spare       atomic.Pointer[measure] // of the memory
+	noPageCache atomic.Bool             // its file system cannot tell a hit from a miss
 }
 
 // Name returns the name of a numbered file.
@@ -66,6 +69,7 @@ type Set struct {
 
 	nextFile atomic.Uint64
 	open     openFiles
+	pages    pageCacheUse
 	ballast  ballast
 }
 
@@ -135,6 +139,7 @@ func (s *Set) TableRoom() (freeBytes, bytesPerSec int64) {
 
 // Close closes every table and releases the locks.
 func (s *Set) Close() error {
+	s.SetTableBytes(0)
 	err := s.open.close()
 	for _, v := range s.All {
 		if v.Lock != nil {
