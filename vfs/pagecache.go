@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"sort"
 
 	"golang.org/x/sync/errgroup"
@@ -151,6 +152,12 @@ func widest(f CachedFile, fetch Span, maxBytes int64) Span {
 		best = wider
 	}
 	return best
+}
+
+func (p pinnedFS) SpareMemory() int64 { return SpareMemory(p.FS) }
+
+func (p pinnedFS) OpenCached(ctx context.Context, path string) (CachedFile, error) {
+	return OpenCached(p.in(ctx, filepath.Dir(path)), p.FS, path)
 }
 
 func (m meteredFS) SpareMemory() int64 { return SpareMemory(m.FS) }

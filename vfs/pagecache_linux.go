@@ -85,7 +85,7 @@ func (o *osFS) SpareMemory() int64 {
 
 func (o *osFS) OpenCached(ctx context.Context, path string) (CachedFile, error) {
 	f := &osCachedFile{file: &osFile{fs: o, path: path, mode: KeepCached}}
-	if err := o.calls.run(ctx, f.open, func() { _ = f.Close() }); err != nil {
+	if err := o.calls.run(ctx, func() error { return f.open(PinOf(ctx)) }, func() { _ = f.Close() }); err != nil {
 		return nil, PathError("open", path, err)
 	}
 	return f, nil
@@ -97,8 +97,8 @@ type osCachedFile struct {
 	hasCachestat bool
 }
 
-func (c *osCachedFile) open() error {
-	if err := c.file.open(); err != nil {
+func (c *osCachedFile) open(pin Pin) error {
+	if err := c.file.open(pin); err != nil {
 		return err
 	}
 	info, err := c.file.file.Stat()

@@ -42,7 +42,8 @@ type disk struct {
 	mu  sync.Mutex
 	ops int
 	condition
-	logs map[string]bool // log files that have been filled with zeros, and so take frames
+	lastCached memfs.Op        // the latest read or write of a table
+	logs       map[string]bool // log files that have been filled with zeros, and so take frames
 }
 
 // condition is what the disk has done to this life so far.
@@ -80,6 +81,7 @@ func (d *disk) hook(_ context.Context, op memfs.Op) memfs.Fault {
 	if frame {
 		d.world.lastFrames = [2]memfs.Op{d.world.lastFrames[1], op}
 	}
+	d.disturbPageCache(op, random)
 	kind := d.schedule(d.ops, op)
 	if d.ops++; d.crash != noFault {
 		kind = noFault

@@ -84,12 +84,14 @@ func randomWorld(seed uint64, struck *tally) *world {
 	if w.rand.IntN(4) == 0 {
 		w.options.DataVolumes = []db.Volume{{Dir: "/data", Budget: w.options.Budget}}
 	}
+	w.addPageCache()
 	return w
 }
 
 func liveRandomly(w *world) {
 	for range livesPerWorld {
 		w.options.Compression = pick(w.rand, db.ZSTD, db.LZ4, db.NoCompression)
+		w.options.NoPageCache = w.rand.IntN(8) == 0
 		calls := 4 << w.rand.IntN(6) / len(w.clients)
 		w.live(plan{
 			schedule: randomSchedule(w.rand, w.diskRand), impatient: w.rand.IntN(2) == 0, cold: w.rand.IntN(2) == 0,
