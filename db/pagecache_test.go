@@ -207,7 +207,7 @@ func TestHitsGoOnAndMissesCanBeCancelledOnAHungVolume(t *testing.T) {
 		s.Disk.EvictPages(0)
 		ctx, cancel := context.WithTimeout(s.Ctx, time.Second)
 		defer cancel()
-		_, err := s.Get(ctx, rig.Key(pagedKeys/2+1))
+		_, err := s.Get(ctx, rig.Key(pagedKeys/2+100))
 		s.Is(err, context.DeadlineExceeded)
 	})
 }

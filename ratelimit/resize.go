@@ -50,8 +50,16 @@ func (g *gate) idleBytes() float64 {
 	if b.ledger != nil {
 		idle = min(idle, b.rate*shortestWindow.Seconds()+b.capacity-b.ledger.total)
 	}
-	if !g.queue.empty() {
-		idle -= g.queue.next(bandwidth).cost[bandwidth]
+	return max(idle-g.queue.root.largestNextBytes()-keptBackBytes, 0)
+}
+
+// largestNextBytes returns the size of the largest request that is first in a flow under n.
+func (n *node) largestNextBytes() (largest float64) {
+	if n.first != nil {
+		return n.first.cost[bandwidth]
 	}
-	return max(idle-keptBackBytes, 0)
+	for _, child := range n.active {
+		largest = max(largest, child.largestNextBytes())
+	}
+	return largest
 }

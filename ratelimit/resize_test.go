@@ -44,7 +44,7 @@ func TestWideningTakesOnlyIdleBandwidth(t *testing.T) {
 		narrow, wide := readWidely(t, false, merges), readWidely(t, true, merges)
 		wantNear(t, "reads", float64(wide.Foreground.Ops), float64(narrow.Foreground.Ops), 0.01)
 		wantNear(t, "merged bytes", float64(wide.Compaction.ReadBytes), float64(narrow.Compaction.ReadBytes), 0.02)
-		wantNear(t, "all bytes", float64(wide.Total().ReadBytes), float64(wide.Effective.BytesPerSec), 0.01)
+		wantNear(t, "all bytes", float64(wide.Total().ReadBytes), float64(wide.Effective.BytesPerSec), 0.03)
 	}
 }
 
