@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,6 +31,7 @@ var proportionNames = [kindCount]string{
 // defaults if name is empty. It applies property files (go-ycsb's -P) and then
 // "key=value" pairs (-p); the last setting of a property wins. A property that
 // it does not know is an error, since ignoring it would measure something else.
+// Those that only shape go-ycsb's reports are accepted.
 // The result may still need a length: see Standard and Validate.
 func Configure(name string, files, pairs []string) (Workload, error) {
 	s := settings{Workload: defaults()}
@@ -105,6 +107,9 @@ func (s *settings) setAll(text []byte) error {
 
 func (s *settings) set(key, value string) error {
 	key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+	if isAboutReporting(key) {
+		return nil
+	}
 	parse, known := s.parsers()[key]
 	if !known {
 		return fmt.Errorf("unsupported property %q: docs/ycsb.md lists the supported ones", key)
@@ -113,6 +118,19 @@ func (s *settings) set(key, value string) error {
 		return fmt.Errorf("%s is %q: %w", key, value, err)
 	}
 	return nil
+}
+
+// reportingProperties are YCSB's and go-ycsb's settings for how results are shown.
+// Each also stands for the properties that have it and a dot as their prefix.
+var reportingProperties = []string{
+	prop.MeasurementType, "measurement", "histogram", "hdrhistogram", "timeseries", "htrace",
+	"reportlatencyforeacherror", "latencytrackederrors", prop.Exporter, prop.ExportFile,
+	prop.Status, prop.Label, prop.Verbose, prop.Silence, prop.OutputStyle,
+}
+
+func isAboutReporting(key string) bool {
+	family, _, _ := strings.Cut(key, ".")
+	return slices.Contains(reportingProperties, family)
 }
 
 // A parser stores one property's value, or says what it wanted instead.
@@ -144,12 +162,15 @@ func (s *settings) parsers() map[string]parser {
 
 		// Common in workload files, and without effect on a record that is one checked value.
 		prop.TableName:               func(string) error { return nil },
+		"columnfamily":               func(string) error { return nil },
 		prop.ReadAllFields:           either(&noEffect, "true", "false"),
 		prop.WriteAllFields:          either(&noEffect, "true", "false"),
 		prop.DataIntegrity:           either(&noEffect, "true", "false"),
 		prop.Workload:                only("core", "site.ycsb.workloads.CoreWorkload", "com.yahoo.ycsb.workloads.CoreWorkload"),
 		prop.FieldLengthDistribution: only("constant"),
 		prop.InsertStart:             only("0"),
+		prop.WarmUpTime:              only("0"),
+		prop.BatchSize:               only("1"),
 	}
 	for kind, name := range proportionNames {
 		parsers[name] = number(&s.Mix[kind])

@@ -114,3 +114,24 @@ func FuzzProperties(f *testing.F) {
 		}
 	})
 }
+
+func TestReportingPropertiesChangeNothing(t *testing.T) {
+	want, err := Configure("A", nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for pair := range strings.FieldsSeq(`measurementtype=histogram histogram.buckets=1000 timeseries.granularity=1000
+		measurement.interval=10 measurement.output_file=x histogram.percentiles.export=true hdrhistogram.percentiles=95,99
+		reportlatencyforeacherror=false latencytrackederrors=E htrace.sampler.fraction=0.001 exporter=x exportfile=x
+		status=true status.interval=10 label=x verbose=true silence=true outputstyle=json columnfamily=x
+		warmuptime=0 batch.size=1`) {
+		if got, err := Configure("A", nil, []string{pair}); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v, %v", pair, got, err)
+		}
+	}
+	for _, pair := range []string{"warmuptime=5", "batch.size=100", "histogrambuckets=1"} {
+		if _, err := Configure("A", nil, []string{pair}); err == nil {
+			t.Errorf("%s was ignored", pair)
+		}
+	}
+}
