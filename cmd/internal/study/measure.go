@@ -104,5 +104,6 @@ func (l *lab) measure(ctx context.Context, r *Run, w ycsb.Workload) error {
 	}
 	r.Phases, l.results.Elapsed = append(r.Phases, phase), time.Since(l.results.Started)
 	l.results.DirectIO = l.store.db.Stats().Volumes[0].DirectIO // not known until a file has been opened
+	l.results.Cautions = l.results.cautions()
 	return l.save(l.results)
 }

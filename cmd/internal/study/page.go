@@ -25,7 +25,7 @@ func (r *Results) Page() report.Page {
 	}
 	return report.Page{
 		Title:    "Sluice: a key-value store within a cloud volume's budget",
-		Lead:     r.lead() + " Figures on a tinted ground are quoted from the papers; all others come from this run.",
+		Lead:     strings.TrimSpace(r.warning()+" "+r.lead()) + " Figures on a tinted ground are quoted from the papers; all others come from this run.",
 		Sections: append(sections, r.timelineSection(), r.settingsSection()),
 	}
 }

@@ -17,7 +17,8 @@ const resultsVersion = 2
 
 // Results holds all that a study measured.
 type Results struct {
-	Version  int           `json:"version"` // resultsVersion; 0 in the first release
+	Version  int           `json:"version"`            // resultsVersion; 0 in the first release
+	Cautions []string      `json:"cautions,omitempty"` // why the figures cannot be trusted
 	Settings Settings      `json:"settings"`
 	Machine  Machine       `json:"machine"`
 	Started  time.Time     `json:"started"`
@@ -47,7 +48,7 @@ func (r *Results) UnmarshalJSON(text []byte) error {
 			return err
 		}
 	}
-	r.Version = resultsVersion
+	r.Version, r.Cautions = resultsVersion, r.cautions()
 	return nil
 }
 
@@ -66,6 +67,7 @@ type Run struct {
 type Phase struct {
 	ycsb.Result
 	Device   *emulate.DeviceStats `json:"device,omitempty"` // the emulated volumes' own count
+	Cores    CoreUse              `json:"cores,omitzero"`
 	Timeline []Sample             `json:"timeline"`
 }
 

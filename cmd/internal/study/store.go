@@ -99,10 +99,10 @@ func (s *store) unmeasured(work func() error) error {
 
 // measure runs one workload.
 func (s *store) measure(ctx context.Context, w ycsb.Workload) (Phase, error) {
-	before := s.deviceStats()
+	before, coresBefore := s.deviceStats(), readCores()
 	stop := record(s.db.Stats)
 	result, err := s.driver.Run(ctx, w)
-	p := Phase{Result: result, Timeline: stop()}
+	p := Phase{Result: result, Timeline: stop(), Cores: readCores().since(coresBefore)}
 	if len(s.devices) > 0 {
 		p.Device = new(s.deviceStats().Sub(before))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -123,6 +124,40 @@ func TestSavedResultsKeepTheirVolume(t *testing.T) {
 	}
 	if err := json.Unmarshal([]byte(`{"version":3,"limiter":[{}]}`), new(Results)); err == nil {
 		t.Error("results in a later format were read")
+	}
+}
+
+func TestShortWorkloadsAreNotTrusted(t *testing.T) {
+	r, err := Measure(t.Context(), tiny(t, Volumes), func(Progress) {}, func(*Results) error { return nil })
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, write := range map[string]func(io.Writer) error{"summary": r.WriteSummary, "Markdown": r.WriteMarkdown} {
+		var out strings.Builder
+		if err := write(&out); err != nil {
+			t.Fatal(err)
+		}
+		first, _, _ := strings.Cut(out.String(), "\n\n")
+		if !strings.Contains(first, "cannot be trusted") || !strings.Contains(first, "--duration") || !strings.Contains(first, "--records") {
+			t.Errorf("the %s starts with %q", name, first)
+		}
+	}
+	if lead := r.Page().Lead; !strings.HasPrefix(lead, "This run cannot be trusted") {
+		t.Errorf("the page starts with %q", lead)
+	}
+}
+
+func TestBusyMachineIsNotTrusted(t *testing.T) {
+	for use, busy := range map[CoreUse]bool{
+		{}: false, {2, 0.2}: false, {2, 0.9}: true, {1, 0.6}: true, {64, 30}: false, {64, 62}: true,
+	} {
+		quiet := Phase{Result: ycsb.Result{Workload: "A", Elapsed: ScaledDuration}}
+		measured := quiet
+		measured.Cores = use
+		r := Results{Limiter: Runs{{Phases: []Phase{quiet, measured}}}}
+		if got := r.warning(); (got != "") != busy || busy && !strings.Contains(got, "busy: in 1 of 2 workloads") {
+			t.Errorf("%+v: got %q", use, got)
+		}
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 
 // WriteSummary writes the tables and findings for a terminal.
 func (r *Results) WriteSummary(w io.Writer) error {
-	if _, err := fmt.Fprintf(w, "%s\n\n", r.lead()); err != nil {
+	if _, err := fmt.Fprint(w, paragraph(r.warning()), paragraph(r.lead())); err != nil {
 		return err
 	}
 	for _, t := range r.tables() {
@@ -41,8 +41,15 @@ func (r *Results) WriteMarkdown(w io.Writer) error {
 	findings := report.Table{Title: "Findings", Columns: []string{"Claim", "Verdict", "Measured", "To reproduce", "In the paper"},
 		Rows: each(r.Findings, func(f Finding) []string { return []string{f.Claim, string(f.Verdict), f.Measured, f.Rule, f.Paper} })}
 	settings, machine := r.settingsTables()
-	_, err := io.WriteString(w, strings.Join(each(append(r.tables(), findings, settings, machine), report.Table.Markdown), "\n"))
+	_, err := io.WriteString(w, paragraph(r.warning())+strings.Join(each(append(r.tables(), findings, settings, machine), report.Table.Markdown), "\n"))
 	return err
+}
+
+func paragraph(text string) string {
+	if text == "" {
+		return ""
+	}
+	return text + "\n\n"
 }
 
 // tables returns those of the experiments that the study includes.
