@@ -105,6 +105,16 @@ func TestUnitsAndBuckets(t *testing.T) {
 	}
 }
 
+func TestEachTierIsCounted(t *testing.T) {
+	stats := fixedStats{Reads: db.ReadStats{BlockHits: 1, PageCacheHits: 2, LocalCacheHits: 4, BlockMiss: 8}}
+	wantLines(t, exposition(t, metrics.NewCollector("s", stats)),
+		`sluice_block_reads_total{store="s",tier="memory"} 1`,
+		`sluice_block_reads_total{store="s",tier="page_cache"} 2`,
+		`sluice_block_reads_total{store="s",tier="local_disk"} 4`,
+		`sluice_block_reads_total{store="s",tier="volume"} 8`,
+		`sluice_cache_lookups_total{cache="block",result="miss",store="s"} 14`)
+}
+
 func TestDashboardNamesOnlyExportedMetrics(t *testing.T) {
 	dashboard, err := os.ReadFile("dashboard.json")
 	must(t, err)

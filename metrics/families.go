@@ -98,6 +98,7 @@ var (
 	scans        = declare(counter, "scans_total", "Scans and iterators started.")
 	memtableHits = declare(counter, "memtable_hits_total", "Lookups answered by a memtable.")
 	cacheLookups = declare(counter, "cache_lookups_total", "Lookups in the record and block caches.", "cache", "result")
+	blockReads   = declare(counter, "block_reads_total", "Reads of table blocks, by the tier that served them.", "tier")
 	getLatency   = declare(histogram, "get_duration_seconds", "Latency of a uniform sample of lookups.")
 )
 
@@ -109,7 +110,11 @@ func (s scrape) reads(r db.ReadStats) {
 	s.count(cacheLookups, r.RecordHits, "record", "hit")
 	s.count(cacheLookups, r.RecordMiss, "record", "miss")
 	s.count(cacheLookups, r.BlockHits, "block", "hit")
-	s.count(cacheLookups, r.BlockMiss, "block", "miss")
+	s.count(cacheLookups, r.PageCacheHits+r.LocalCacheHits+r.BlockMiss, "block", "miss")
+	s.count(blockReads, r.BlockHits, "memory")
+	s.count(blockReads, r.PageCacheHits, "page_cache")
+	s.count(blockReads, r.LocalCacheHits, "local_disk")
+	s.count(blockReads, r.BlockMiss, "volume")
 	s.histogram(getLatency, r.GetLatency)
 }
 
