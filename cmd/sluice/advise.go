@@ -22,8 +22,8 @@ func newAdviseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "advise FILE|DIR",
 		Short: "Say which budget binds, and what volume a load needs",
-		Long: `Say which budget binds, how much of what is paid for goes unused, what more memory might save,
-and the cheapest AWS gp3 settings that carry the load.
+		Long: `Say which budget binds, how much of what is paid for goes unused, the cheapest AWS gp3
+settings that carry the load, and whether memory, a local disk or IOPS is the cheapest next step.
 
 FILE is the output of "sluice ycsb --json", a study's results.json, or a running store's db.Stats
 saved as JSON. With "-" it is read from standard input. Given a store's directory, it judges the load
@@ -57,6 +57,8 @@ since the program that serves the store opened it.`,
 	flags.Float64Var(&options.Prices.GiB, "price-gib", list.GiB, "monthly `price` of a GiB")
 	flags.Float64Var(&options.Prices.IOPS, "price-iops", list.IOPS, "monthly `price` of each IOPS above 3,000")
 	flags.Float64Var(&options.Prices.MiBPerSec, "price-throughput", list.MiBPerSec, "monthly `price` of each MiB/s above 125")
+	flags.Float64Var(&options.Prices.MemoryGiB, "price-memory", list.MemoryGiB, "monthly `price` of a GiB of memory")
+	flags.Float64Var(&options.Prices.LocalDiskGiB, "price-local-disk", list.LocalDiskGiB, "monthly `price` of a GiB of local disk")
 	addJSONFlag(cmd)
 	return cmd
 }

@@ -30,7 +30,8 @@ type Load struct {
 	Budget  ratelimit.Budget // as paid for; a rate that is not positive is unknown
 	Learned bool             // Budget is what the limiter learned, and so a little low
 	IO      ratelimit.ClassStats
-	ReadOps int64 // the part of IO.Ops that served reads, which a cache could spare
+	// The part of IO that served reads, which a cache could spare.
+	ReadOps, ReadBytes int64
 	// Leftover is the part of IO that was merges while nothing was written. They
 	// finish earlier work with budget that is spare, and the load does not need them.
 	Leftover ratelimit.ClassStats
@@ -39,7 +40,16 @@ type Load struct {
 
 	// Of the whole store, and 0 if unknown.
 	DataBytes, MemoryBytes int64
-	MemoryUsedBytes        int64
+	Tiers                  Tiers
+	ReadVolumes            int // over which the reads are spread
+}
+
+// Tiers counts the reads of table blocks by where they were served.
+type Tiers struct {
+	Memory    int64 `json:"memory"`
+	PageCache int64 `json:"page_cache"`
+	LocalDisk int64 `json:"local_disk"`
+	Volume    int64 `json:"volume"`
 }
 
 // Options are the user's side of the advice.
@@ -53,7 +63,7 @@ func (o Options) Validate() error {
 	if !(o.Headroom >= 0 && o.Headroom < 1) {
 		return errors.New("the headroom must be at least 0 and below 1, such as 0.1 for 10%")
 	}
-	for _, price := range []float64{o.Prices.GiB, o.Prices.IOPS, o.Prices.MiBPerSec} {
+	for _, price := range []float64{o.Prices.GiB, o.Prices.IOPS, o.Prices.MiBPerSec, o.Prices.MemoryGiB, o.Prices.LocalDiskGiB} {
 		if !(price >= 0) || math.IsInf(price, 0) {
 			return errors.New("a price must be a number, 0 or more")
 		}
@@ -109,7 +119,11 @@ type Advice struct {
 
 	LeftoverBytesPerSec float64 `json:"leftover_bytes_per_sec"` // used by merges, but left out of the plans
 
-	Memory *MemoryEstimate `json:"memory_estimate"` // nil without reads from the volume, or figures on memory
+	Tiers Tiers `json:"block_reads"`
+
+	// Both are nil without reads from the volume, or figures on memory.
+	Memory   *MemoryEstimate `json:"memory_estimate"`
+	NextStep *NextStep       `json:"next_step"`
 
 	GP3      Plan  `json:"gp3"`       // with the fewest volumes
 	GP3Split *Plan `json:"gp3_split"` // with more volumes, if that is cheaper
@@ -119,7 +133,7 @@ type Advice struct {
 func Advise(l Load, o Options) Advice {
 	seconds := l.Elapsed.Seconds()
 	a := Advice{
-		Name: l.Name, Seconds: seconds, Learned: l.Learned, Tighter: Unknown,
+		Name: l.Name, Seconds: seconds, Learned: l.Learned, Tighter: Unknown, Tiers: l.Tiers,
 		IOPS:        newUse(float64(l.IO.Ops)/seconds, l.Budget.IOPS),
 		BytesPerSec: newUse(float64(transferred(l.IO))/seconds, l.Budget.BytesPerSec),
 		Bytes:       newUse(float64(l.UsedBytes), 0),
@@ -133,13 +147,17 @@ func Advise(l Load, o Options) Advice {
 	case bandwidth > 0:
 		a.Tighter, a.Binds = Bandwidth, bandwidth >= saturated
 	}
-	a.Bursty = !a.Binds && (l.IO.IOPSWait+l.IO.BandwidthWait).Seconds() >= oftenQueued*seconds
+	meanQueued := (l.IO.IOPSWait + l.IO.BandwidthWait).Seconds() / seconds
+	a.Bursty = !a.Binds && meanQueued >= oftenQueued
 
 	a.LeftoverBytesPerSec = float64(transferred(l.Leftover)) / seconds
 	n := l.need(o.Headroom)
 	a.GP3 = n.plan(n.fewestVolumes(), o.Prices)
 	a.GP3Split = n.cheaperSplit(a.GP3, o.Prices)
-	a.Memory = estimateMemory(l, a.GP3, o)
+	if l.ReadOps > 0 && l.MemoryBytes > 0 && l.DataBytes > 0 {
+		a.Memory = estimateMemory(l, a.GP3, o)
+		a.NextStep = compareSteps(l, o)
+	}
 	return a
 }
 

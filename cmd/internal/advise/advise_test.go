@@ -99,8 +99,38 @@ func TestUnusedSharesAndMemoryEstimate(t *testing.T) {
 		}
 	}
 
-	l.MemoryUsedBytes = gib / 10
-	if m := Advise(l, defaults).Memory; m.SavedIOPS.High != 0 || m.Assumption != unfilledAssumption {
+	l.MemoryBytes, l.ReadBytes = 16*gib, 4*gib
+	if m := Advise(l, defaults).Memory; m.SavedIOPS.High != 0 || m.Assumption != coldAssumption {
 		t.Errorf("with memory to spare, got %+v", m)
+	}
+	l.ReadBytes = 40 * gib
+	if m := Advise(l, defaults).Memory; m.SavedIOPS.Low != 6300 {
+		t.Errorf("with data that should fit but is read again and again, got %+v", m)
+	}
+}
+
+func TestCheapestNextStep(t *testing.T) {
+	for _, c := range []struct {
+		readIOPS, dataGiB int64
+		want              Purchase
+		text              string
+	}{
+		{4000, 100, BuyNothing, "need nothing more"},
+		{9000, 1, BuyNothing, "caches are cold"},
+		{9000, 4, BuyMemory, "1.0 GiB to 1.5 GiB more, for 3.00 to 4.50 a month"},
+		{9000, 100, BuyLocalDisk, "10 GiB to 51 GiB of cache, for 14.00 a month"},
+		{9000, 4000, BuyIOPS, "10,000 more, for 50.00 a month"},
+	} {
+		l := steady(c.readIOPS, 50, c.dataGiB)
+		l.ReadOps, l.DataBytes, l.MemoryBytes = l.IO.Ops, c.dataGiB*gib, gib
+		l.Tiers = Tiers{Memory: 1, PageCache: 2, LocalDisk: 3, Volume: 4}
+		a := Advise(l, defaults)
+		var text strings.Builder
+		if err := WriteText(&text, []Advice{a}, defaults); err != nil {
+			t.Fatal(err)
+		}
+		if a.NextStep.Cheapest != c.want || !strings.Contains(text.String(), c.text) || !strings.Contains(text.String(), "20% the page cache, 30% the local disk") {
+			t.Errorf("%+v: got %s in\n%s", c, a.NextStep.Cheapest, &text)
+		}
 	}
 }

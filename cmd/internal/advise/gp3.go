@@ -18,15 +18,19 @@ const (
 	mib, gib = 1 << 20, 1 << 30
 )
 
-// Prices are gp3's, for a month.
+// Prices are for a month: gp3's, and those of the instance's own memory and disk.
 type Prices struct {
 	GiB       float64 `json:"gib"`
 	IOPS      float64 `json:"iops"`        // each above the 3,000 included
 	MiBPerSec float64 `json:"mib_per_sec"` // each above the 125 included
+
+	MemoryGiB    float64 `json:"memory_gib"`
+	LocalDiskGiB float64 `json:"local_disk_gib"`
 }
 
-// DefaultPrices are the list prices of 2021 in N. Virginia, in US dollars.
-var DefaultPrices = Prices{GiB: 0.08, IOPS: 0.005, MiBPerSec: 0.04}
+// DefaultPrices are in US dollars. gp3's are the list prices of 2021 in N. Virginia. The others
+// are round guesses, since memory and local disks are sold only as part of an instance.
+var DefaultPrices = Prices{GiB: 0.08, IOPS: 0.005, MiBPerSec: 0.04, MemoryGiB: 3, LocalDiskGiB: 0.2}
 
 // Plan is a number of equal gp3 volumes.
 type Plan struct {

@@ -5,12 +5,12 @@ import "math"
 const (
 	// memoryFactor is the step of memory that is estimated.
 	memoryFactor = 2
-	// filledMemory is the share of the memory in use from which the caches count as full.
-	filledMemory = 0.5
+	// warmUpReads is how often a cache may read all of the data while it fills, since its reads overlap.
+	warmUpReads = 2
 
 	memoryAssumption = "Memory serves as cache and holds data as densely as the volume does. " +
 		"The low figure assumes that all keys are read equally often, the high one that their popularity follows Zipf's law."
-	unfilledAssumption = "Less than half of the memory is in use, so reads miss because the caches are cold and not because they are small."
+	coldAssumption = "The data fits in the memory and little of it was read twice, so reads miss because the caches are cold and not because they are small."
 )
 
 // MemoryEstimate is a model's guess at what more memory would save. It is not a measurement.
@@ -29,12 +29,9 @@ type Interval struct {
 }
 
 func estimateMemory(l Load, p Plan, o Options) *MemoryEstimate {
-	if l.ReadOps <= 0 || l.MemoryBytes <= 0 || l.DataBytes <= 0 {
-		return nil
-	}
 	e := &MemoryEstimate{FromBytes: l.MemoryBytes, ToBytes: memoryFactor * l.MemoryBytes, Assumption: memoryAssumption}
-	if l.MemoryUsedBytes > 0 && float64(l.MemoryUsedBytes) < filledMemory*float64(l.MemoryBytes) {
-		e.Assumption = unfilledAssumption
+	if l.onlyWarmingUp() {
+		e.Assumption = coldAssumption
 		return e
 	}
 	spared := sparedMisses(float64(l.DataBytes) / float64(l.MemoryBytes))
@@ -49,6 +46,15 @@ func estimateMemory(l Load, p Plan, o Options) *MemoryEstimate {
 	e.SavedAMonth = Interval{saving(e.SavedIOPS.Low), saving(e.SavedIOPS.High)}
 	return e
 }
+
+// onlyWarmingUp reports whether the misses are those of filling a cache that is large enough.
+// How full the memory is does not tell: a delete or a large batch empties it for a moment.
+func (l Load) onlyWarmingUp() bool {
+	fits := l.DataBytes <= l.MemoryBytes
+	return fits && l.ReadBytes*l.readVolumes() <= warmUpReads*l.DataBytes
+}
+
+func (l Load) readVolumes() int64 { return int64(max(1, l.ReadVolumes)) }
 
 // sparedMisses returns the share of today's misses that memoryFactor times the
 // memory would spare, for data that is ratio times the memory. With equally

@@ -82,13 +82,19 @@ func ycsbLoads(out ycsbOutput) []Load {
 }
 
 func statsLoads(s db.Stats, name string, elapsed time.Duration) (loads []Load) {
-	m := s.Memory
+	tiers := Tiers{Memory: s.Reads.BlockHits, PageCache: s.Reads.PageCacheHits, LocalDisk: s.Reads.LocalCacheHits, Volume: s.Reads.BlockMiss}
+	readVolumes := 0
+	for _, v := range s.Volumes {
+		if v.IO.Foreground.ReadBytes > 0 {
+			readVolumes++
+		}
+	}
 	for _, v := range s.Volumes {
 		l := Load{
 			Name: name + " on " + v.Dir, Elapsed: elapsed, Budget: v.IO.Budget, IO: v.IO.Total(),
-			ReadOps: readOps(v.IO.Foreground, s.Writes.LogWrites), UsedBytes: v.UsedBytes, FreeBytes: v.FreeBytes,
-			DataBytes: s.Tree.TableBytes, MemoryBytes: m.LimitBytes,
-			MemoryUsedBytes: m.MemtableBytes + m.RecordBytes + m.BlockBytes + m.IndexBytes,
+			ReadOps: readOps(v.IO.Foreground, s.Writes.LogWrites), ReadBytes: v.IO.Foreground.ReadBytes,
+			UsedBytes: v.UsedBytes, FreeBytes: v.FreeBytes,
+			DataBytes: s.Tree.TableBytes, MemoryBytes: s.Memory.LimitBytes, Tiers: tiers, ReadVolumes: readVolumes,
 		}
 		l.Budget.IOPS = cmp.Or(l.Budget.IOPS, max(0, v.IO.Effective.IOPS))
 		l.Budget.BytesPerSec = cmp.Or(l.Budget.BytesPerSec, max(0, v.IO.Effective.BytesPerSec))
@@ -134,7 +140,7 @@ func studyLoads(r study.Results) (loads []Load) {
 
 // phaseLoad sums a phase's timeline. That does not tell reads from writes, so all bytes count as read.
 func phaseLoad(p study.Phase) Load {
-	var from, ops, foregroundOps, mergeOps, bytes, mergeBytes, iopsWait, bandwidthWait float64
+	var from, ops, foregroundOps, mergeOps, bytes, foregroundBytes, mergeBytes, iopsWait, bandwidthWait float64
 	for _, s := range p.Timeline {
 		span := float64(s.Seconds) - from
 		from += span
@@ -142,6 +148,7 @@ func phaseLoad(p study.Phase) Load {
 		foregroundOps += span * float64(s.IOPS.Foreground)
 		mergeOps += span * float64(s.IOPS.Compaction)
 		bytes += span * s.BytesPerSec.Total()
+		foregroundBytes += span * float64(s.BytesPerSec.Foreground)
 		mergeBytes += span * float64(s.BytesPerSec.Compaction)
 		iopsWait += span * float64(s.Waiting.IOPS)
 		bandwidthWait += span * float64(s.Waiting.Bandwidth)
@@ -152,7 +159,7 @@ func phaseLoad(p study.Phase) Load {
 	reads := p.Kinds[ycsb.Read].Count + p.Kinds[ycsb.Scan].Count
 	// Durable writes put the log's many operations in the foreground, beside the reads.
 	if reads > 0 && !p.Durable {
-		l.ReadOps = int64(foregroundOps)
+		l.ReadOps, l.ReadBytes = int64(foregroundOps), int64(foregroundBytes)
 	}
 	if reads > 0 && reads == p.Total.Count {
 		l.Leftover = ratelimit.ClassStats{Ops: int64(mergeOps), ReadBytes: int64(mergeBytes)}

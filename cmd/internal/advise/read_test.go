@@ -134,3 +134,17 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestMemoryIsJudgedFromMissesNotOccupancy(t *testing.T) {
+	stats := sampleStats
+	stats.Tree.TableBytes = 10 * 32 * mib
+	stats.Memory = db.MemoryStats{LimitBytes: 32 * mib, RecordBytes: mib} // as just after a large delete
+	stats.Reads = db.ReadStats{Gets: 75_000, RecordHits: 15_000, BlockMiss: 60_000}
+	loads, err := Read(bytes.NewReader(marshal(t, stats)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if m := Advise(loads[0], defaults).Memory; m.SavedIOPS.Low < 300 {
+		t.Errorf("got %+v, want at least a ninth of 3,000 IOPS saved", m)
+	}
+}

@@ -25,6 +25,8 @@ func WriteText(w io.Writer, all []Advice, o Options) error {
 	fmt.Fprintf(&text, "\nThe gp3 settings carry the average load with %.3g%% to spare, and hold %g times the data.\n", 100*o.Headroom, spaceFactor)
 	fmt.Fprintf(&text, "Prices a month: %g a GiB, %g for each IOPS above %d, %g for each MiB/s above %d.\n",
 		o.Prices.GiB, o.Prices.IOPS, baseIOPS, o.Prices.MiBPerSec, baseMiBPerSec)
+	fmt.Fprintf(&text, "On the instance: %g a GiB of memory, and %g a GiB of local disk from %s.\n",
+		o.Prices.MemoryGiB, o.Prices.LocalDiskGiB, size(minLocalDiskBytes))
 	_, err := io.WriteString(w, text.String())
 	return err
 }
@@ -36,6 +38,9 @@ func (a Advice) writeDetail(text *strings.Builder) {
 	line("IOPS", a.IOPS.describe(count))
 	line("Bandwidth", a.BytesPerSec.describe(bandwidth))
 	line("Capacity", a.Bytes.describe(size))
+	if a.Tiers != (Tiers{}) {
+		line("Blocks read", a.Tiers.describe())
+	}
 	line("Binding budget", a.verdict())
 	line("Cheapest gp3", a.GP3.String())
 	if a.GP3Split != nil {
@@ -47,6 +52,17 @@ func (a Advice) writeDetail(text *strings.Builder) {
 		line("More memory", fmt.Sprintf("an estimate, not a measurement: %s instead of %s would save %s IOPS and %s a month",
 			size(float64(m.ToBytes)), size(float64(m.FromBytes)), m.SavedIOPS.describe(count), m.SavedAMonth.describe(money)))
 		line("It assumes", m.Assumption)
+	}
+	if s := a.NextStep; s != nil {
+		line("Next step", s.Cheapest.describe())
+	}
+	if s := a.NextStep; s != nil && s.Cheapest != BuyNothing {
+		line("  IOPS", fmt.Sprintf("%s more, for %s a month", count(s.IOPS), money(s.IOPSAMonth)))
+		line("  Memory", fmt.Sprintf("%s more, for %s a month", s.Memory.Bytes.describe(size), s.Memory.AMonth.describe(money)))
+		line("  Local disk", fmt.Sprintf("%s of cache, for %s a month", s.LocalDisk.Bytes.describe(size), s.LocalDisk.AMonth.describe(money)))
+	}
+	if a.Memory != nil && a.Tiers.PageCache+a.Tiers.LocalDisk > 0 {
+		text.WriteString("\nThe estimates count only the store's own memory as today's cache, as the size of the other tiers is not known.\n")
 	}
 	if a.LeftoverBytesPerSec > 0 {
 		fmt.Fprintf(text, "\nNothing was written, so the settings leave out %s of merges that finished earlier work.\n", bandwidth(a.LeftoverBytesPerSec))
@@ -61,14 +77,15 @@ func (a Advice) writeDetail(text *strings.Builder) {
 
 func writeOverview(text *strings.Builder, all []Advice) error {
 	table := report.Table{Columns: []string{
-		"Load", "Binds", "IOPS unused", "MB/s unused", "Space unused", "gp3 GiB", "gp3 IOPS", "gp3 MiB/s", "A month", "Est. IOPS saved",
+		"Load", "Binds", "IOPS unused", "MB/s unused", "Space unused", "gp3 GiB", "gp3 IOPS", "gp3 MiB/s", "A month", "Next step", "Est. IOPS saved",
 	}}
 	for _, a := range all {
-		binds, saved := "neither", "-"
+		binds, next, saved := "neither", "-", "-"
 		if a.Binds || a.Tighter == Unknown {
 			binds = string(a.Tighter)
 		}
 		if a.Memory != nil {
+			next = strings.ReplaceAll(string(a.NextStep.Cheapest), "_", " ")
 			saved = a.Memory.SavedIOPS.describe(count)
 		}
 		each := func(n int64) string {
@@ -79,7 +96,7 @@ func writeOverview(text *strings.Builder, all []Advice) error {
 		}
 		table.Rows = append(table.Rows, []string{
 			a.Name, binds, a.IOPS.unused(), a.BytesPerSec.unused(), a.Bytes.unused(),
-			each(a.GP3.GiB), each(a.GP3.IOPS), each(a.GP3.MiBPerSec), money(a.GP3.MonthlyCost), saved,
+			each(a.GP3.GiB), each(a.GP3.IOPS), each(a.GP3.MiBPerSec), money(a.GP3.MonthlyCost), next, saved,
 		})
 	}
 	if err := table.WriteText(text); err != nil {
@@ -101,6 +118,25 @@ func (a Advice) verdict() string {
 		return "neither on average (" + name + " is nearer), but requests often queued: allow more --headroom for the peaks"
 	}
 	return "neither; " + name + " would run out first"
+}
+
+func (p Purchase) describe() string {
+	const toServe = " the cheapest way to serve twice the reads, by the same model"
+	switch p {
+	case BuyIOPS:
+		return "more IOPS are" + toServe
+	case BuyMemory:
+		return "more memory is" + toServe
+	case BuyLocalDisk:
+		return "a local disk (Options.LocalCache) is" + toServe
+	}
+	return "none: twice the reads need nothing more"
+}
+
+func (t Tiers) describe() string {
+	percent := 100 / float64(t.Memory+t.PageCache+t.LocalDisk+t.Volume)
+	return fmt.Sprintf("%.0f%% from the store's memory, %.0f%% the page cache, %.0f%% the local disk, %.0f%% the volume",
+		float64(t.Memory)*percent, float64(t.PageCache)*percent, float64(t.LocalDisk)*percent, float64(t.Volume)*percent)
 }
 
 func (u Use) describe(format func(float64) string) string {
