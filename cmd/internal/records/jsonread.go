@@ -18,7 +18,13 @@ import (
 const base64Suffix = "_base64"
 
 func readJSONLines(in *bufio.Reader, opts ReadOptions, put func(Record) error) error {
-	parser := objectParser{key: jsonField{name: opts.Key}, value: jsonField{name: opts.Value}}
+	if opts.Row == RowAsCSV || len(opts.Columns) > 0 {
+		return errors.New("the file is JSON Lines, and --row csv and --columns are for tables; --row json stores each object")
+	}
+	parser := objectParser{opts: opts, joiner: newKeyJoiner(opts)}
+	for _, name := range opts.wantedColumns() {
+		parser.fields = append(parser.fields, jsonField{name: name})
+	}
 	lines := lineReader{in: in}
 	for {
 		line, err := lines.next()
@@ -26,7 +32,8 @@ func readJSONLines(in *bufio.Reader, opts ReadOptions, put func(Record) error) e
 			return nil
 		}
 		// Files that were joined keep their byte order marks.
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte(byteOrderMark))); len(line) > 0 {
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte(byteOrderMark)))
+		if len(line) > 0 {
 			var rec Record
 			if rec, err = parser.parse(line); err == nil {
 				err = put(rec)
@@ -42,7 +49,10 @@ func readJSONLines(in *bufio.Reader, opts ReadOptions, put func(Record) error) e
 type objectParser struct {
 	line       bytes.Buffer // which the decoder reads in place
 	decoder    jsontext.Decoder
-	key, value jsonField
+	opts       ReadOptions
+	fields     []jsonField // those of the key, then the value if it is a field
+	joiner     keyJoiner
+	keyParts   [][]byte
 	deadline   time.Time
 	name, text []byte
 }
@@ -56,7 +66,10 @@ func (p *objectParser) parse(line []byte) (Record, error) {
 	case line[0] != '{':
 		return Record{}, fmt.Errorf("found %.20q: %w", line, errNotOneObject)
 	}
-	p.key.found, p.value.found, p.deadline = false, false, time.Time{}
+	for i := range p.fields {
+		p.fields[i].found = false
+	}
+	p.deadline = time.Time{}
 	p.line = *bytes.NewBuffer(line)
 	p.decoder.Reset(&p.line)
 	switch err := p.readObject(); {
@@ -66,12 +79,32 @@ func (p *objectParser) parse(line []byte) (Record, error) {
 		return Record{}, explainSyntax(err)
 	case p.decoder.InputOffset() != int64(len(line)):
 		return Record{}, fmt.Errorf("text follows the object: %w", errNotOneObject)
-	case !p.key.found:
-		return Record{}, fmt.Errorf("no field %q; name the key's field with --key", p.key.name)
-	case !p.value.found:
-		return Record{}, fmt.Errorf("no field %q; name the value's field with --value", p.value.name)
 	}
-	return Record{p.key.data, p.value.data, p.deadline}, nil
+	return p.record(line)
+}
+
+// record puts together the fields that were read from line.
+func (p *objectParser) record(line []byte) (Record, error) {
+	keyFields := p.fields[:len(p.joiner.names)]
+	p.keyParts = p.keyParts[:0]
+	for _, field := range keyFields {
+		if !field.found {
+			return Record{}, fmt.Errorf("no field %q; name the key's field with --key%s", field.name, p.opts.keyHint())
+		}
+		p.keyParts = append(p.keyParts, field.data)
+	}
+	key, err := p.joiner.join(p.keyParts)
+	if err != nil {
+		return Record{}, err
+	}
+	if p.opts.Row != "" {
+		return Record{key, line, p.deadline}, nil
+	}
+	value := p.fields[len(keyFields)]
+	if !value.found {
+		return Record{}, fmt.Errorf("no field %q; name the value's field with --value, or keep whole objects with --row json", value.name)
+	}
+	return Record{key, value.data, p.deadline}, nil
 }
 
 func explainSyntax(err error) error {
@@ -110,13 +143,15 @@ func (p *objectParser) readMember() error {
 			return err
 		}
 	}
-	if err := p.key.take(p.name, value); err != nil {
-		return err
+	for i := range p.fields {
+		if err := p.fields[i].take(p.name, value); err != nil {
+			return err
+		}
 	}
-	return p.value.take(p.name, value)
+	return nil
 }
 
-// jsonField collects the key or the value of a record.
+// jsonField collects the value of a record, or a part of its key.
 type jsonField struct {
 	name  string
 	data  []byte
@@ -127,15 +162,17 @@ type jsonField struct {
 // take keeps an object's member if it is this field, in either of its forms.
 func (f *jsonField) take(name []byte, value jsontext.Value) (err error) {
 	suffix, ok := bytes.CutPrefix(name, []byte(f.name))
+	isPlain, isBase64 := ok && len(suffix) == 0, ok && string(suffix) == base64Suffix
 	switch {
-	case !ok || len(suffix) > 0 && string(suffix) != base64Suffix:
+	case !isPlain && !isBase64:
 		return nil
 	case f.found:
 		return fmt.Errorf("both %q and %q are present", f.name, f.name+base64Suffix)
 	case value.Kind() == 'n':
 		return fmt.Errorf(`%q is null; write "" to store nothing`, name)
 	}
-	if f.found = true; len(suffix) == 0 {
+	f.found = true
+	if isPlain {
 		f.data = appendUnquoted(f.data[:0], value)
 		return nil
 	}

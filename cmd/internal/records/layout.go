@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -23,41 +24,59 @@ type layout struct {
 	noQuotes  bool
 	padded    bool // the header has a space after each delimiter, so the rows do too
 
-	header                       []string // nil if the file has none
-	width                        int      // columns, up to the last that has a name
-	key, value, expires, escaped int      // their positions
+	header                  []string // nil if the columns have no names
+	width                   int      // columns, up to the last that has a name
+	keys                    []int    // their positions
+	value, expires, escaped int      // the same, or noColumn
 
 	titleLines     int // above the header, and not blank
 	linesAboveBody int
 	bodyOffset     int
 }
 
-// findLayout looks in head for the first line that names the key and value
-// columns. That line also settles the delimiter, which varies with the locale.
-func findLayout(head []byte, opts ReadOptions) (layout, error) {
-	l := layout{delimiter: opts.Format.delimiter(), noQuotes: opts.NoQuotes}
-	if opts.NoHeader {
-		l.width, l.key, l.value, l.expires, l.escaped = 2, 0, 1, noColumn, noColumn
-		return l, nil
+// delimiters returns those that the file may have, the likeliest first. They vary with the locale.
+func (o ReadOptions) delimiters() []byte {
+	switch {
+	case o.Delimiter != 0:
+		return []byte{o.Delimiter}
+	case o.Format == TSV:
+		return []byte("\t,;|")
 	}
-	notFound := fmt.Errorf("the file is empty; want a header with the columns %q and %q", opts.Key, opts.Value)
+	return []byte(",\t;|")
+}
+
+// findLayout looks in head for the first line that names the wanted columns. That line also settles the delimiter.
+func findLayout(head []byte, opts ReadOptions) (layout, error) {
+	if opts.NoHeader || len(opts.Columns) > 0 {
+		return headerlessLayout(head, opts)
+	}
+	l, wanted := layout{noQuotes: opts.NoQuotes}, opts.wantedColumns()
+	notFound := fmt.Errorf("the file is empty; want a header with %s", describeColumns(wanted))
 	for line := range bytes.Lines(head) {
 		l.linesAboveBody++
 		l.bodyOffset += len(line)
-		for _, l.delimiter = range []byte{opts.Format.delimiter(), ',', '\t', ';', '|'} {
+		for _, l.delimiter = range opts.delimiters() {
 			row, _, err := l.newRowReader(bufio.NewReader(bytes.NewReader(line))).next()
-			if err == nil && hasColumn(row, opts.Key) && hasColumn(row, opts.Value) {
-				err := l.setHeader(row, opts)
-				return l, err
+			if err != nil || !hasColumns(row, wanted) {
+				continue
 			}
+			if len(row) == 1 && l.delimiter != opts.delimiters()[0] {
+				continue // Any delimiter that the line lacks would make it one column.
+			}
+			if err := l.setHeader(row, opts); err != nil {
+				return layout{}, atLine(l.linesAboveBody, err)
+			}
+			return l, nil
 		}
-		if line = bytes.TrimSpace(line); len(line) == 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) == 0 {
 			continue
 		}
-		if l.titleLines++; l.titleLines == 1 {
+		l.titleLines++
+		if l.titleLines == 1 {
 			notFound = atLine(l.linesAboveBody, fmt.Errorf(
-				"want a header with the columns %q and %q, found %.80q; name other columns with --key and --value, or add --no-header",
-				opts.Key, opts.Value, line))
+				"want a header with %s, found %.80q; name other columns with --key and --value, keep whole rows with --row, or add --no-header%s",
+				describeColumns(wanted), line, opts.keyHint()))
 		}
 		if l.titleLines > maxTitleLines {
 			break
@@ -66,27 +85,53 @@ func findLayout(head []byte, opts ReadOptions) (layout, error) {
 	return layout{}, notFound
 }
 
+func describeColumns(names []string) string {
+	var quoted []string
+	for _, name := range names {
+		quoted = append(quoted, strconv.Quote(name))
+	}
+	if len(names) == 1 {
+		return "the column " + quoted[0]
+	}
+	return "the columns " + strings.Join(quoted, " and ")
+}
+
+// setHeader takes a row that has the wanted columns.
 func (l *layout) setHeader(row [][]byte, opts ReadOptions) error {
 	for len(row) > 1 && isBlank(row[len(row)-1]) {
 		row = row[:len(row)-1]
 	}
-	for _, name := range row {
-		l.header = append(l.header, string(name))
+	for _, cell := range row {
+		l.header = append(l.header, string(trimName(cell)))
 	}
-	l.width = len(row)
-	unpadded := func(name []byte) bool { return !bytes.HasPrefix(name, []byte(" ")) }
-	l.padded = len(row) > 1 && !slices.ContainsFunc(row[1:], unpadded) && l.delimiter != '\t' // Trimming would swallow tabs.
-	for _, column := range []struct {
-		name     string
-		position *int
-	}{{opts.Key, &l.key}, {opts.Value, &l.value}, {expiresField, &l.expires}, {escapedField, &l.escaped}} {
-		i := findColumn(row, column.name)
-		if i != noColumn && hasColumn(row[i+1:], column.name) {
-			return atLine(l.linesAboveBody, fmt.Errorf("two columns are named %q", column.name))
+	l.width, l.padded = len(row), l.isPadded(row)
+
+	for _, name := range append(opts.wantedColumns(), expiresField, escapedField) {
+		if i := findColumn(row, name); i != noColumn && hasColumn(row[i+1:], name) {
+			return fmt.Errorf("two columns are named %q", name)
 		}
-		*column.position = i
+	}
+	for i, name := range l.header {
+		if opts.Row == RowAsJSON && slices.Contains(l.header[:i], name) {
+			return fmt.Errorf("two columns are named %q, which one JSON object cannot hold; rename one, or give --row csv", name)
+		}
+	}
+	for _, name := range opts.keyNames() {
+		l.keys = append(l.keys, findColumn(row, name))
+	}
+	l.value, l.expires, l.escaped = noColumn, findColumn(row, expiresField), findColumn(row, escapedField)
+	if opts.Row == "" {
+		l.value = findColumn(row, opts.valueName())
 	}
 	return nil
+}
+
+// isPadded reports whether a space follows each delimiter in row.
+func (l *layout) isPadded(row [][]byte) bool {
+	if len(row) < 2 || l.delimiter == '\t' { // Trimming would swallow tabs.
+		return false
+	}
+	return !slices.ContainsFunc(row[1:], func(cell []byte) bool { return !bytes.HasPrefix(cell, []byte(" ")) })
 }
 
 func findColumn(header [][]byte, name string) int {
@@ -95,6 +140,14 @@ func findColumn(header [][]byte, name string) int {
 
 func hasColumn(header [][]byte, name string) bool { return findColumn(header, name) != noColumn }
 
+func hasColumns(header [][]byte, names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return !hasColumn(header, name) })
+}
+
+func trimName(cell []byte) []byte {
+	return bytes.TrimSpace(bytes.TrimPrefix(cell, []byte(byteOrderMark)))
+}
+
 func sameName(cell []byte, name string) bool {
-	return bytes.EqualFold(bytes.TrimSpace(bytes.TrimPrefix(cell, []byte(byteOrderMark))), []byte(strings.TrimSpace(name)))
+	return bytes.EqualFold(trimName(cell), []byte(strings.TrimSpace(name)))
 }

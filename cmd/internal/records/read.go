@@ -3,20 +3,9 @@ package records
 import (
 	"bufio"
 	"bytes"
-	"cmp"
+	"errors"
 	"io"
-
-	"golang.org/x/text/encoding"
 )
-
-// ReadOptions describes a file. The zero value reads whatever NewWriter wrote.
-type ReadOptions struct {
-	Format     Format
-	Key, Value string            // names of the columns or fields; KeyField and ValueField if empty
-	Charset    encoding.Encoding // of text with no byte order mark; nil is UTF-8
-	NoHeader   bool              // CSV and TSV: every row is a key and a value
-	NoQuotes   bool              // CSV and TSV: a quotation mark is an ordinary character
-}
 
 // Summary says what Read found.
 type Summary struct {
@@ -27,8 +16,10 @@ type Summary struct {
 // Read calls put for each record in r, and stops at the first error, to which
 // it adds the place in the file. A record's slices are valid during the call.
 func Read(r io.Reader, opts ReadOptions, put func(Record) error) (Summary, error) {
-	opts.Key, opts.Value = cmp.Or(opts.Key, KeyField), cmp.Or(opts.Value, ValueField)
 	var summary Summary
+	if err := opts.Validate(); err != nil {
+		return summary, err
+	}
 	count := func(rec Record) error {
 		summary.Records++
 		return put(rec)
@@ -39,6 +30,9 @@ func Read(r io.Reader, opts ReadOptions, put func(Record) error) (Summary, error
 		return summary, err
 	}
 	if opts.Format == Binary || bytes.HasPrefix(head, []byte(binaryMagic)) {
+		if opts.reshapes() {
+			return summary, errors.New("the binary format has no columns for --row, --columns or a second --key")
+		}
 		err = readBinary(raw, count)
 		return summary, err
 	}
@@ -47,7 +41,10 @@ func Read(r io.Reader, opts ReadOptions, put func(Record) error) (Summary, error
 	if err != nil {
 		return summary, err
 	}
-	if opts.Format == JSONLines || opts.Format == Auto && looksLikeJSONLines(head) {
+	if opts.Format == Auto && looksLikeJSONLines(head) {
+		opts.Format = JSONLines
+	}
+	if opts.Format == JSONLines {
 		err = readJSONLines(text, opts, count)
 		return summary, err
 	}
@@ -56,7 +53,7 @@ func Read(r io.Reader, opts ReadOptions, put func(Record) error) (Summary, error
 		return summary, err
 	}
 	summary.TitleLines = layout.titleLines
-	err = readTable(text, layout, count)
+	err = readTable(text, layout, opts, count)
 	return summary, err
 }
 

@@ -33,7 +33,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"blank rows":    {file: "key,value,,\n\n,,,\na,é,,\n  \nb,\"two\nlines\"\n,\n"},
 		"more columns":  {file: "n, Value ,KEY\n1,é,a\n2,\"two\nlines\",b\n"},
 		"spaces":        {file: strings.ReplaceAll(clean, ",", ", ")},
-		"other names":   {strings.Replace(clean, "key,value", "id,name", 1), ReadOptions{Key: "id", Value: "name"}},
+		"other names":   {strings.Replace(clean, "key,value", "id,name", 1), ReadOptions{Keys: []string{"id"}, Value: "name"}},
 		"no header":     {strings.TrimPrefix(clean, "key,value\n"), ReadOptions{NoHeader: true}},
 		"json lines": {file: byteOrderMark + `{"value":"\u00e9","n":[{"key":1}],"key":"a"}` + "\r\n\r\n" +
 			byteOrderMark + ` {"key_base64":"Yg==", "value":"two\nlines", "sluice_expires":null}`},
