@@ -12,8 +12,8 @@ import (
 )
 
 // Iterator walks a range in either direction, as the store was when it was made.
-// Each move reports whether it is then on a key; after false, check Err. It holds
-// on to memtables and tables, so close it soon: for a long life, use a Snapshot.
+// Each move reports whether it is then on a key; after false, check Err. A change of
+// direction costs about a step. It pins no memtable, but keeps its tables on the disk until it is closed.
 type Iterator struct {
 	keysOnly bool
 	ctx      context.Context

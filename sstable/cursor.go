@@ -20,6 +20,8 @@ type Cursor struct {
 	i, n  int // the current entry, and how many the block has
 	err   error
 
+	loaded bool // block is decoded, so a seek within it costs only a search
+
 	upcoming []Block // from the index
 	taken    int     // of those
 
@@ -43,21 +45,26 @@ func (c *Cursor) Close() {
 	c.close()
 	c.flat.Release()
 	clear(c.list)
-	c.list = c.list[:0]
+	c.list, c.loaded = c.list[:0], false
 }
 
 // Open turns c to a table. Its reads stay as large as they have grown.
 func (c *Cursor) Open(r *Reader) {
 	if c.reader != r {
-		c.outline = outline{reader: r}
+		c.outline, c.loaded = outline{reader: r}, false
 	}
 }
 
 // Prepare starts the read that Seek will need, if any, so that several cursors wait together.
 func (c *Cursor) Prepare(key []byte, dir keys.Direction) {
-	if b, err := c.locate(key, dir); err == nil && !c.held.holds(c.reader, b) && !c.reader.Cached(b) {
+	if b, err := c.locate(key, dir); err == nil && !c.has(b) {
 		c.startAhead(b.position, dir, b.entries)
 	}
+}
+
+// has reports whether c can get b without a read.
+func (c *Cursor) has(b Block) bool {
+	return c.loaded && b == c.block || c.held.holds(c.reader, b) || c.reader.Cached(b)
 }
 
 // Seek implements keys.Cursor.
@@ -142,8 +149,16 @@ func (c *Cursor) Hot() bool { return c.hot }
 
 // load decodes b, of whose entries the caller may pass over as many as skip.
 func (c *Cursor) load(b Block, skip int) bool {
-	r := c.reader
+	if c.loaded && b == c.block {
+		return true
+	}
 	c.block = b
+	c.loaded = c.decodeBlock(b, skip)
+	return c.loaded
+}
+
+func (c *Cursor) decodeBlock(b Block, skip int) bool {
+	r := c.reader
 	if c.flat.Release(); !c.plan.Bulk {
 		if c.flat = r.flat(b); c.flat.Bytes != nil {
 			c.countHit(b, Memory)

@@ -1,114 +1,122 @@
 package memtable
 
 import (
-	"iter"
-	"runtime"
+	"errors"
 
 	"github.com/sluice/sluice/internal/keys"
 )
 
-// touchAhead is how many keys All fetches at once, so that their cache misses overlap.
-const touchAhead = 16
+// ErrFreed ends a cursor whose memtable has been flushed and freed. Its entries are now in tables.
+var ErrFreed = errors.New("memtable has been freed")
 
-// Sort does ahead of time what All must do first. Writing must have ended.
-func (m *Memtable) Sort() {
-	if m.sortMemory == nil {
-		m.sortMemory, m.sorted = m.nodes.newItems(m.byKey.count)
-		m.byKey.each(func(slot uint64) { m.sorted = append(m.sorted, item{address: address(slot)}) })
-		m.nodes.sort(m.sorted, m.sorted[len(m.sorted):cap(m.sorted)])
-	}
-}
+const (
+	// A cursor copies ahead one entry for each copyAheadShare that it has yielded, within these bounds.
+	copyAheadShare = 4
+	maxCopyEntries = 64
+	maxCopyBytes   = 16 << 10
+)
 
-// All yields every version, in the order of keys.Compare. Writing must have ended.
-func (m *Memtable) All() iter.Seq[*keys.Entry] {
-	m.Sort()
-	return m.Part(0, 1)
-}
-
-// Part is All for one of several equal ranges of keys. It requires Sort, and may then be called concurrently.
-func (m *Memtable) Part(part, parts int) iter.Seq[*keys.Entry] {
-	items := m.sorted[len(m.sorted)*part/parts : len(m.sorted)*(part+1)/parts]
-	return func(yield func(*keys.Entry) bool) {
-		var e keys.Entry
-		for i, it := range items {
-			if i%touchAhead == 0 {
-				m.touch(items[i:min(i+touchAhead, len(items))])
-			}
-			n := m.nodes.node(it.address)
-			for v := version(m.nodes.at(n.newest().Load())); v != nil; v = m.nodes.at(v.older()) {
-				if e = m.entry(n, v); !yield(&e) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func (m *Memtable) touch(items []item) {
-	var sum byte
-	for _, it := range items {
-		at := version(m.nodes.at(m.nodes.node(it.address).newest().Load())).payload()
-		sum += m.journal.writes.loaded()[at.chunk][at.offset]
-	}
-	runtime.KeepAlive(sum)
-}
-
-// Cursor is a keys.Cursor over the one version of each key that a reader sees.
+// Cursor is a keys.Cursor over the one version of each key that a reader sees. It copies entries
+// out a few at a time, and holds the memtable only meanwhile, so an idle cursor pins nothing.
 type Cursor struct {
-	mem   *Memtable
-	seq   keys.Seq
-	dir   keys.Direction
-	at    node
-	entry keys.Entry
+	mem *Memtable
+	seq keys.Seq
+	dir keys.Direction
+	err error
+
+	linked bool // every key that it can see is in the skip list
+	last   node // the last that it has looked at; nil at the end
+	passed int  // entries since Seek
+
+	copied []keys.Entry
+	at     int    // in copied
+	data   []byte // that copied points into
 }
 
-// Cursor returns an unpositioned cursor for a reader at seq. It orders the keys
-// written since the last call, at about a third of a microsecond each.
-func (m *Memtable) Cursor(seq keys.Seq) Cursor {
-	if seq >= m.first {
-		m.inOrder.catchUp()
-	}
-	return Cursor{mem: m, seq: seq}
+// Reset readies c for a reader of m at seq, and keeps its memory. With a nil m it only lets go of the old one.
+func (c *Cursor) Reset(m *Memtable, seq keys.Seq) {
+	*c = Cursor{mem: m, seq: seq, copied: c.copied[:0], data: c.data[:0]}
 }
 
-// Seek implements keys.Cursor.
+// Seek implements keys.Cursor. The first one orders the keys written since any
+// cursor last did, at about a third of a microsecond each.
 func (c *Cursor) Seek(key []byte, dir keys.Direction) *keys.Entry {
-	switch c.dir = dir; {
-	case c.seq < c.mem.first:
+	if c.seq < c.mem.first || !c.hold() {
 		return nil
-	case dir == keys.Forward:
-		c.at = c.mem.inOrder.seek(key, nil)
-	case len(key) == 0:
-		c.at = c.mem.inOrder.last()
-	default:
-		c.at = c.mem.inOrder.previous(key)
 	}
-	return c.land()
+	defer c.mem.Unref()
+	list := &c.mem.inOrder
+	if !c.linked {
+		list.catchUp()
+		c.linked = true
+	}
+	c.dir, c.passed = dir, 0
+	switch {
+	case dir == keys.Forward:
+		return c.copyFrom(list.seek(key, nil))
+	case len(key) == 0:
+		return c.copyFrom(list.last())
+	default:
+		return c.copyFrom(list.previous(key))
+	}
 }
 
 // Step implements keys.Cursor.
 func (c *Cursor) Step() *keys.Entry {
-	c.move()
-	return c.land()
+	c.at++
+	if c.at < len(c.copied) {
+		return &c.copied[c.at]
+	}
+	if c.last == nil || !c.hold() {
+		return nil
+	}
+	defer c.mem.Unref()
+	return c.copyFrom(c.after(c.last))
 }
 
 // Err implements keys.Cursor.
-func (c *Cursor) Err() error { return nil }
+func (c *Cursor) Err() error { return c.err }
 
-func (c *Cursor) move() {
-	if c.dir == keys.Forward {
-		c.at = c.mem.inOrder.next(c.at)
-	} else {
-		c.at = c.mem.inOrder.previous(c.at.key())
+// Bytes returns the memory that c keeps between uses.
+func (c *Cursor) Bytes() int { return cap(c.data) }
+
+func (c *Cursor) hold() bool {
+	if !c.mem.tryRef() {
+		c.err = ErrFreed
 	}
+	return c.err == nil
 }
 
-func (c *Cursor) land() *keys.Entry {
-	for ; c.at != nil; c.move() {
-		if v := c.mem.visible(c.at, c.seq); v != nil {
-			c.entry = c.mem.entry(c.at, v)
-			return &c.entry
+func (c *Cursor) after(n node) node {
+	if c.dir == keys.Forward {
+		return c.mem.inOrder.next(n)
+	}
+	return c.mem.inOrder.previous(n.key())
+}
+
+// copyFrom copies the next few entries from n on, and returns the first.
+func (c *Cursor) copyFrom(n node) *keys.Entry {
+	c.copied, c.data, c.at = c.copied[:0], c.data[:0], 0
+	wanted := min(1+c.passed/copyAheadShare, maxCopyEntries)
+	for ; n != nil; n = c.after(n) {
+		if v := c.mem.visible(n, c.seq); v != nil {
+			e := c.mem.entry(n, v)
+			c.copied = append(c.copied, keys.Entry{Key: c.keep(e.Key), Seq: e.Seq, Payload: c.keep(e.Payload)})
+		}
+		if len(c.copied) == wanted || len(c.data) >= maxCopyBytes {
+			break
 		}
 	}
-	return nil
+	c.last, c.passed = n, c.passed+len(c.copied)
+	if len(c.copied) == 0 {
+		return nil
+	}
+	return &c.copied[0]
+}
+
+// keep copies b. If data has to grow, earlier copies stay valid in the old array.
+func (c *Cursor) keep(b []byte) []byte {
+	from := len(c.data)
+	c.data = append(c.data, b...)
+	return c.data[from:len(c.data):len(c.data)]
 }

@@ -140,6 +140,19 @@ func (m *Memtable) Expiring() bool { return m.expiring.Load() }
 // Ref keeps m, and the entries read from it, valid until Unref.
 func (m *Memtable) Ref() { m.refs.Add(1) }
 
+// tryRef is Ref for a caller that holds no reference. It fails if m has been freed.
+func (m *Memtable) tryRef() bool {
+	for {
+		refs := m.refs.Load()
+		if refs == 0 {
+			return false
+		}
+		if m.refs.CompareAndSwap(refs, refs+1) {
+			return true
+		}
+	}
+}
+
 // Unref drops a reference, and frees the memory with the last.
 func (m *Memtable) Unref() {
 	if m.refs.Add(-1) == 0 {
@@ -151,5 +164,8 @@ func (m *Memtable) Unref() {
 		}
 		m.nodes.free()
 		m.journal.writes.free()
+		// Idle cursors keep m itself.
+		m.byKey.memory, m.sorted, m.sortMemory = nil, nil, nil
+		m.byKey.slots.Store(nil)
 	}
 }

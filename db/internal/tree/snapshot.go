@@ -22,6 +22,7 @@ type Snapshot struct {
 	Moment
 	element  *list.Element
 	released atomic.Bool
+	anchor   *Anchor // if it is one's
 }
 
 // snapshots has a lock of its own, taken after the tree's, so that making one holds up no reader.

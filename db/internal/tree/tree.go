@@ -120,8 +120,13 @@ func (t *Tree) publish(mems []*memtable.Memtable, deletes rangedel.Stack, v *Ver
 	for _, m := range mems {
 		m.Ref()
 	}
-	if s, t.state = t.state, s; s != nil {
-		s.Release()
+	old := t.state
+	t.state = s
+	if old != nil {
+		if old.Version != v {
+			t.settleAnchors()
+		}
+		old.Release()
 	}
 }
 

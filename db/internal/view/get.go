@@ -49,7 +49,7 @@ func (v *View) result(e *keys.Entry, found, withValue bool) (f Found, err error)
 		v.Counters.NotFound.Add(1)
 		return f, nil
 	}
-	v.show(e.Payload)
+	v.noteDeadline(e.Payload)
 	f.Exists, f.Deadline = true, e.Payload.Deadline()
 	if withValue {
 		f.Value, err = v.unpack(nil, e.Payload)

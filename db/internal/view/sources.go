@@ -32,27 +32,27 @@ type sources struct {
 	charged int64 // to the arena
 }
 
+// open readies a cursor for each part of v's state. In a transaction, s.txn must be set.
 func (s *sources) open(ctx context.Context, v *View, bounds keys.Span, limit int) {
 	s.state = v.state
-	s.mems, s.runs, s.all = s.mems[:0], slices.Grow(s.runs[:0], len(v.state.Runs)), s.all[:0]
-	for _, mem := range v.state.Mems {
-		s.mems = append(s.mems, mem.Cursor(v.Seq))
-	}
-	for i := range s.mems {
+	s.mems = slices.Grow(s.mems[:0], len(v.state.Mems))[:len(v.state.Mems)]
+	s.runs = slices.Grow(s.runs[:0], len(v.state.Runs))[:len(v.state.Runs)]
+	s.all = s.all[:0]
+	for i, mem := range v.state.Mems {
+		s.mems[i].Reset(mem, v.Seq)
 		s.all = append(s.all, &s.mems[i])
 	}
-	s.runs = s.runs[:len(v.state.Runs)]
 	room := memplan.ResidentRuns.Of(v.Tree.Env.Arena.Limit())
 	for i := range s.runs {
 		run, plan := &v.state.Runs[i], v.plan(i, bounds, limit)
-		if plan.Resident = run.Bytes*residentTreeShare < v.state.Bytes && run.Bytes <= room; plan.Resident {
+		plan.Resident = run.Bytes*residentTreeShare < v.state.Bytes && run.Bytes <= room
+		if plan.Resident {
 			room -= run.Bytes
 		}
 		s.runs[i].Reset(ctx, run, plan)
 		s.all = append(s.all, &s.runs[i])
 	}
 	if v.Txn != nil {
-		s.txn = txnCursor{writes: v.Txn.frozen()}
 		s.all = append(s.all, &s.txn)
 	}
 	s.Reset(s.all)
@@ -91,7 +91,8 @@ func (v *View) readBytes() int {
 // seek reads from all runs at once, where it must read.
 func (s *sources) seek(key []byte, dir keys.Direction) *keys.Entry {
 	for i := range s.runs {
-		if s.runs[i].Restart(); i < len(s.runs)-1 {
+		s.runs[i].Restart()
+		if i < len(s.runs)-1 { // the last is sought first, and waits for its own read
 			s.runs[i].Prepare(key, dir)
 		}
 	}
@@ -120,18 +121,27 @@ func (s *sources) skip() *keys.Entry {
 	return s.Step()
 }
 
-// close returns the memory that s keeps for its next use.
+// closeCursors lets go of the state, and returns the memory that s keeps for its next use.
+func (s *sources) closeCursors() (keptBytes int) {
+	for i := range s.runs {
+		s.runs[i].Close()
+		keptBytes += s.runs[i].Bytes()
+	}
+	for i := range s.mems {
+		s.mems[i].Reset(nil, 0)
+		keptBytes += s.mems[i].Bytes()
+	}
+	s.state = nil
+	return keptBytes
+}
+
+// close is closeCursors at the end of a scan.
 func (s *sources) close(v *View) (keptBytes int) {
 	if s.charged > 0 {
 		v.Tree.Env.Arena.Reserve(-s.charged)
 		v.Counters.chargedBytes.Add(-s.charged)
 		s.charged = 0
 	}
-	for i := range s.runs {
-		s.runs[i].Close()
-		keptBytes += s.runs[i].Bytes()
-	}
-	clear(s.mems)
-	s.state, s.txn = nil, txnCursor{}
-	return keptBytes
+	s.txn = txnCursor{}
+	return s.closeCursors()
 }

@@ -38,7 +38,7 @@ type View struct {
 
 // Open returns a view, without any I/O.
 func (s *Source) Open(ctx context.Context) (View, error) {
-	if err := ctx.Err(); err != nil && !s.Tree.Closed() {
+	if err := s.refuse(ctx); err != nil {
 		return View{}, err
 	}
 	if s.Snapshot != nil {
@@ -49,18 +49,29 @@ func (s *Source) Open(ctx context.Context) (View, error) {
 	return View{s, present, state}, err
 }
 
+// refuse returns why a read may not begin. A closed store says so, even if ctx has ended too.
+func (s *Source) refuse(ctx context.Context) error {
+	if s.Tree.Closed() {
+		return tree.ErrClosed
+	}
+	return ctx.Err()
+}
+
 // Release ends the view.
 func (v *View) Release() { v.state.Release() }
 
 // live reports whether e, the newest version that v can see, is a value.
 func (v *View) live(e *keys.Entry) bool {
-	return e.Payload.Kind() != keys.Delete && !v.expired(e) && v.Deletes.Covering(e) == nil
+	return v.holdsValue(e) && v.Deletes.Covering(e) == nil
 }
 
-func (v *View) expired(e *keys.Entry) bool { return v.Tree.Expired(e, &v.Moment) }
+// holdsValue reports whether e is neither a tombstone nor expired.
+func (v *View) holdsValue(e *keys.Entry) bool {
+	return e.Payload.Kind() != keys.Delete && !v.Tree.Expired(e, &v.Moment)
+}
 
-// show notes that the user is given p.
-func (v *View) show(p keys.Payload) {
+// noteDeadline tells a transaction, if there is one, until when a value that it has read holds.
+func (v *View) noteDeadline(p keys.Payload) {
 	if v.Txn != nil && p.Deadline() != 0 {
 		v.Txn.readUntil(p.Deadline())
 	}
