@@ -53,6 +53,7 @@ var actions = []action{
 	{"read at the last moment", 6, false, (*client).readBeforeExpiry},
 	{"snapshot", 16, false, (*client).readSnapshot},
 	{"estimate", 4, false, (*client).estimate},
+	{"lingering iterator", 2, true, (*client).linger},
 	{"peek", 20, false, (*client).peek},
 	{"audit", 8, false, (*client).audit},
 	{"use the clock", 30, true, (*client).useClock},
