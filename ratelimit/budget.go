@@ -43,6 +43,8 @@ var namedBudgets = map[string]Budget{
 	"pl3":       {BytesPerSec: 1100e6, IOPS: 105_000},
 }
 
+func (b Budget) opBytes() int { return cmp.Or(b.OpBytes, DefaultOpBytes) }
+
 // Validate reports a field that no volume could have.
 func (b Budget) Validate() error {
 	switch {

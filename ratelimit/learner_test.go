@@ -229,3 +229,19 @@ func TestPausedProcessIsNotThrottling(t *testing.T) {
 		}
 	}
 }
+
+// Every timer brings the gate's time up to the present, so one that fired would show.
+func TestIdleLimiterSetsNoTimer(t *testing.T) {
+	virtual(t, func(t *testing.T) {
+		l := New(Budget{}, Config{})
+		stop := readers(8).start(l, newProvider(Budget{IOPS: 500}, 100*time.Millisecond))
+		time.Sleep(2 * time.Second)
+		stop()
+		time.Sleep(7 * 24 * time.Hour)
+		l.gate.mu.Lock()
+		defer l.gate.mu.Unlock()
+		if l.gate.now > 3*time.Second {
+			t.Errorf("a timer fired after %v", l.gate.now)
+		}
+	})
+}

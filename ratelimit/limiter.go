@@ -113,7 +113,7 @@ func (l *Limiter) check(ctx context.Context, r Request) (Class, error) {
 func (l *Limiter) admit(ctx context.Context, class Class, r Request) (amounts, error) {
 	ops := r.Ops
 	if ops == 0 {
-		ops = 1 + max(r.Bytes-1, 0)/cmp.Or(l.gate.budget.OpBytes, DefaultOpBytes)
+		ops = 1 + max(r.Bytes-1, 0)/l.gate.budget.opBytes()
 	}
 	cost := amounts{operations: float64(ops), bandwidth: float64(r.Bytes)}
 	waited, err := l.gate.admit(ctx, l.flows[class], cost)
@@ -165,6 +165,13 @@ func (l *Limiter) SetUrgent(urgent bool) {
 		flow.moveTo(parents[c])
 	}
 	g.serve()
+}
+
+// OpBytes returns the most bytes that the volume bills as one operation.
+func (l *Limiter) OpBytes() int {
+	l.gate.mu.Lock()
+	defer l.gate.mu.Unlock()
+	return l.gate.budget.opBytes()
 }
 
 // Learned returns the limits that the volume was seen to enforce, before any

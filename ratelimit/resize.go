@@ -1,7 +1,6 @@
 package ratelimit
 
 import (
-	"cmp"
 	"context"
 )
 
@@ -26,7 +25,7 @@ func (l *Limiter) DoResized(ctx context.Context, n int, resize func(maxBytes int
 // resizeRead corrects what an admitted read has paid, and returns its new cost. It needs gate.mu.
 func (l *Limiter) resizeRead(class Class, paid amounts, resize func(maxBytes int) int) amounts {
 	g := l.gate
-	billedBytes := paid[operations] * float64(cmp.Or(g.budget.OpBytes, DefaultOpBytes))
+	billedBytes := paid[operations] * float64(g.budget.opBytes())
 	size := resize(int(min(paid[bandwidth]+g.idleBytes(), billedBytes)))
 
 	cost, change := amounts{operations: paid[operations], bandwidth: float64(size)}, ClassStats{}

@@ -42,6 +42,8 @@ type PagedFile interface {
 	Evict(offset int64, n int) bool
 	// FitsPageCache reports whether the whole store does.
 	FitsPageCache() bool
+	// OpBytes returns the most that the device reads for one operation.
+	OpBytes() int
 }
 
 func asPaged(file File) PagedFile {
@@ -57,6 +59,7 @@ type unpaged struct{ File }
 func (unpaged) TryRead([]byte, int64) bool { return false }
 func (unpaged) IsCached(int64, int) bool   { return false }
 func (unpaged) Evict(int64, int) bool      { return false }
+func (unpaged) OpBytes() int               { return vfs.MaxRequestBytes }
 func (unpaged) FitsPageCache() bool        { return false }
 
 func (unpaged) ReadCached(context.Context, int64, int, Purpose) (*vfs.Buffer, error) { return nil, nil }

@@ -79,8 +79,13 @@ func (r *Reader) EntryBytes(key []byte) int64 {
 }
 
 // Joins reports whether one read should cover the blocks from first to last, and next too.
-func Joins(first, last, next Block) bool {
-	return next == last || next.start-last.end <= freeReadBytes && next.end-first.start <= maxReadBytes
+func (r *Reader) Joins(first, last, next Block) bool {
+	return next == last || next.start-last.end <= int64(r.freeBytes()) && next.end-first.start <= maxReadBytes
+}
+
+// freeBytes returns how much a read may take in and still cost about one operation, once widened to whole sectors.
+func (r *Reader) freeBytes() int {
+	return min(freeReadBytes, max(r.file.OpBytes()-2*vfs.SectorBytes, 0))
 }
 
 // Cached reports whether b can probably be had without I/O.
@@ -164,7 +169,8 @@ func (r *Reader) pointBlock(ctx context.Context, b Block, s *Scratch) (stored []
 func (r *Reader) readPointBlock(ctx context.Context, b Block, large bool, s *Scratch) (stored []byte, from Tier, err error) {
 	s.blocks = append(s.blocks[:0], b)
 	if r.fillsSpareRoom() { // with bandwidth that would go unused
-		s.blocks, err = (&outline{reader: r}).following(ctx, s.blocks[:0], b.position, keys.Forward, keys.Span{}, reach{bytes: freeReadBytes, maxBytes: freeReadBytes})
+		free := r.freeBytes()
+		s.blocks, err = (&outline{reader: r}).following(ctx, s.blocks[:0], b.position, keys.Forward, keys.Span{}, reach{bytes: free, maxBytes: free})
 		if err != nil {
 			return nil, Volume, err
 		}

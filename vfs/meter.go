@@ -9,7 +9,9 @@ import (
 
 // Meter decides how a request pays for its turn at the device.
 type Meter interface {
-	// Transfer runs a read or write of at most MaxRequestBytes.
+	// RequestBytes returns the size of a full request.
+	RequestBytes() int
+	// Transfer runs a read or write of at most that.
 	Transfer(ctx context.Context, t Transfer) (int, error)
 	// Load runs a read into the page cache, whose Fetch is not empty.
 	Load(ctx context.Context, f CachedFile, l Load) (Span, error)
@@ -122,28 +124,30 @@ func (f *meteredFile) WriteAt(ctx context.Context, p []byte, off int64) error {
 }
 
 func (f *meteredFile) transfer(ctx context.Context, t Transfer) (int, error) {
-	switch {
-	case len(t.Bytes) == 0:
+	if len(t.Bytes) == 0 {
 		return t.Run(ctx)
-	case len(t.Bytes) <= MaxRequestBytes:
-		return f.meter.Transfer(ctx, t)
 	}
-	return f.split(ctx, t)
+	if len(t.Bytes) > smallestRequestBytes { // most are not, and need not ask the meter
+		if size := f.meter.RequestBytes(); len(t.Bytes) > size {
+			return f.split(ctx, t, size)
+		}
+	}
+	return f.meter.Transfer(ctx, t)
 }
 
 // split runs a large transfer in pieces. It starts none after one has failed, but
 // waits for all it started, because they use the caller's memory.
-func (f *meteredFile) split(ctx context.Context, whole Transfer) (int, error) {
+func (f *meteredFile) split(ctx context.Context, whole Transfer, size int) (int, error) {
 	type result struct {
 		n   int
 		err error
 	}
-	results := make([]result, (len(whole.Bytes)+MaxRequestBytes-1)/MaxRequestBytes)
+	results := make([]result, (len(whole.Bytes)+size-1)/size)
 	group, failed := errgroup.WithContext(context.Background())
 	group.SetLimit(requestsInFlight)
 	for i := 0; i < len(results) && failed.Err() == nil; i++ {
-		piece, start := whole, i*MaxRequestBytes
-		piece.Bytes, piece.Offset = whole.Bytes[start:min(start+MaxRequestBytes, len(whole.Bytes))], whole.Offset+int64(start)
+		piece, start := whole, i*size
+		piece.Bytes, piece.Offset = whole.Bytes[start:min(start+size, len(whole.Bytes))], whole.Offset+int64(start)
 		group.Go(func() error {
 			results[i].n, results[i].err = f.meter.Transfer(ctx, piece)
 			return results[i].err

@@ -8,10 +8,6 @@ import (
 const (
 	// SectorBytes aligns every write. It is the largest unit that a device may tear.
 	SectorBytes = 4096
-
-	// MaxRequestBytes is the most that a volume bills as one operation. Smaller
-	// requests waste IOPS; larger ones save none and delay the reads behind them.
-	MaxRequestBytes = 256 << 10
 )
 
 // Errors that callers classify with errors.Is, beside fs.ErrNotExist and fs.ErrExist.

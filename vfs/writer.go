@@ -20,19 +20,20 @@ const (
 
 var errWriterEnded = errors.New("write after Finish or Abort")
 
-// Writer fills a new file from its start, in requests of MaxRequestBytes that
-// overlap with each other and with the caller's work. It holds at most five such
-// buffers. After an error every call fails. It is not safe for concurrent use.
+// Writer fills a new file from its start, in full requests that overlap with each
+// other and with the caller's work. It holds five buffers of MaxRequestBytes, or
+// fewer that are larger. After an error every call fails. It is not safe for concurrent use.
 type Writer struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	file   File
 
-	sizeHint int64
-	reserved int64 // the most that Allocate was asked for
-	sent     int64 // bytes handed to the file
-	filling  *Buffer
-	offset   int64
+	bufferBytes int
+	sizeHint    int64
+	reserved    int64 // the most that Allocate was asked for
+	sent        int64 // bytes handed to the file
+	filling     *Buffer
+	offset      int64
 
 	inFlight int
 	results  chan error
@@ -43,7 +44,7 @@ type Writer struct {
 // is the expected length, or 0; it may be wrong in either direction.
 func NewWriter(ctx context.Context, f File, sizeHint int64) *Writer {
 	ctx, cancel := context.WithCancel(ctx)
-	return &Writer{ctx: ctx, cancel: cancel, file: f, sizeHint: sizeHint, results: make(chan error, requestsInFlight)}
+	return &Writer{ctx: ctx, cancel: cancel, file: f, bufferBytes: max(requestBytes(f), MaxRequestBytes), sizeHint: sizeHint, results: make(chan error, requestsInFlight)}
 }
 
 // Offset returns the number of bytes accepted so far.
@@ -54,12 +55,12 @@ func (w *Writer) Write(p []byte) (int, error) {
 	n := 0
 	for w.err == nil && n < len(p) {
 		if w.filling == nil {
-			w.filling = NewBuffer(MaxRequestBytes)
+			w.filling = NewBuffer(w.bufferBytes)
 		}
 		copied := copy(w.filling.Bytes[w.offset-w.sent:], p[n:])
 		n += copied
 		w.offset += int64(copied)
-		if w.offset-w.sent == MaxRequestBytes {
+		if w.offset-w.sent == int64(w.bufferBytes) {
 			w.reserve()
 			w.send()
 		}
@@ -114,7 +115,8 @@ func (w *Writer) reserve() {
 }
 
 func (w *Writer) send() {
-	if w.drainTo(requestsInFlight - 1); w.err != nil {
+	maxInFlight := max(requestsInFlight*MaxRequestBytes/w.bufferBytes, 2)
+	if w.drainTo(maxInFlight - 1); w.err != nil {
 		return
 	}
 	b, off := w.filling, w.sent

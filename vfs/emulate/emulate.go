@@ -91,6 +91,13 @@ func (e *FS) Stats() DeviceStats {
 	return e.stats
 }
 
+// RequestBytes implements vfs.Meter. A request of several operations is still one to the device.
+func (e meter) RequestBytes() int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return max(vfs.RequestBytesFor(e.profile.OpBytes), vfs.MaxRequestBytes)
+}
+
 // SetProfile changes the volume for requests that arrive later, with fresh budgets.
 func (e *FS) SetProfile(p Profile) {
 	e.mu.Lock()

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice/sluice/internal/keys"
-	"github.com/sluice/sluice/sstable"
 )
 
 // maxParallelReads is deep enough to reach the IOPS of the fastest volumes, and
@@ -48,7 +47,7 @@ func (v *View) GetMany(ctx context.Context, keys [][]byte) ([][]byte, error) {
 	group.SetLimit(maxParallelReads)
 	for len(misses) > 0 && ctx.Err() == nil {
 		n := 1
-		for n < len(misses) && misses[n].table == misses[0].table && sstable.Joins(misses[0].block, misses[n-1].block, misses[n].block) {
+		for n < len(misses) && misses[n].table == misses[0].table && misses[0].table.Joins(misses[0].block, misses[n-1].block, misses[n].block) {
 			n++
 		}
 		near := misses[:n]

@@ -132,6 +132,9 @@ func (t *TableFile) Evict(offset int64, n int) bool {
 // FitsPageCache implements sstable.PagedFile.
 func (t *TableFile) FitsPageCache() bool { return t.set.fitsPageCache(t.volume) }
 
+// OpBytes implements sstable.PagedFile.
+func (t *TableFile) OpBytes() int { return t.volume.Limiter.OpBytes() }
+
 // Close gives up the descriptors.
 func (t *TableFile) Close() {
 	t.set.open.retire(&t.direct)
