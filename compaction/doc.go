@@ -9,8 +9,8 @@
 // A point read gains nothing from a merge, so merges are chosen by what they buy:
 //
 //  1. Bounds. From 24 runs, or garbage of a third of the live data, merges must run, and
-//     Debt slows writers so that neither passes MaxRuns or MaxGarbage.
-//  2. Tolls. Once scans have paid as many operations as a merge would cost, it runs.
+//     package pressure slows writers so that neither passes MaxRuns or MaxGarbage.
+//  2. Extra reads. Once scans have spent as many operations on some runs as merging them would cost, they are merged.
 //  3. Spare bandwidth. While writers leave it idle, runs are merged until each is
 //     a twelfth of the one below, and tables that are a quarter garbage are rewritten.
 package compaction

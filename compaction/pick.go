@@ -14,15 +14,14 @@ const (
 	// Writes already in memtables when it is reached come on top.
 	MaxGarbage = 1.0
 
-	// UrgentRuns is where merges stop waiting for spare bandwidth.
-	UrgentRuns     = 24
-	urgentGarbage  = 0.35
-	pacedRuns      = 40 // from here, and from pacedGarbage, writers are slowed
-	pacedGarbage   = 0.45
-	slowestGarbage = 0.75 // short of the bound, since a merge frees nothing until it ends
-	crowdedRuns    = 50   // from here a short merge may run beside a long one
-	// Garbage can appear all at once, so it slows writers to a trickle but never stops them.
-	maxGarbageDebt = 0.85
+	// From UrgentRuns, or urgentGarbage, merges stop waiting for spare bandwidth.
+	UrgentRuns    = 24
+	urgentGarbage = 0.35
+	// PacedRuns is where writers begin to be slowed. To keep an ingest's runs under it,
+	// merges become urgent sooner, but from no fewer than minUrgentRuns.
+	PacedRuns     = 40
+	minUrgentRuns = 8
+	crowdedRuns   = 50 // from here a short merge may run beside a long one
 
 	levelRatio      = 12
 	minWidth        = 4 // runs in an urgent merge: fewer would be rewritten too often
@@ -37,8 +36,8 @@ func Pick(t *Tree) *Plan {
 		return t.pickForDepth()
 	}
 	// With bandwidth to spare, the cheapest relief would only be rewritten again soon after.
-	order := []func() *Plan{t.pickForDepth, t.pickForValue, t.pickNeighbours}
-	if (t.Spare || t.Squeezed) && t.Runs() <= pacedRuns {
+	order := []func() *Plan{t.pickForDepth, t.pickForValue, func() *Plan { return PickNeighbours(t, minNeighbours) }}
+	if (t.SpareBandwidth || t.ShortForMerges) && t.Runs() <= PacedRuns {
 		order[0], order[1] = order[1], order[0]
 	}
 	for _, pick := range order {
@@ -50,7 +49,7 @@ func Pick(t *Tree) *Plan {
 }
 
 func (t *Tree) pickForValue() *Plan {
-	urgent := t.Cramped || t.garbageRatio() >= urgentGarbage
+	urgent := t.Full || t.garbageRatio() >= urgentGarbage
 	var best *Plan
 	var bestValue float64
 	for p := range t.candidates {
@@ -65,15 +64,20 @@ func (t *Tree) pickForValue() *Plan {
 func (t *Tree) value(p *Plan, urgent bool) float64 {
 	const tier = 1000 // more than any value within a tier
 	freed := float64(p.garbage) / float64(p.Bytes)
-	repaid := float64(p.toll) * bytesPerRequest / p.cost()
+	repaid := float64(p.extraReads) * bytesPerRequest / p.cost()
+	newerBytes := p.Bytes - p.largest
 	switch {
-	case urgent && freed >= 1.0/levelRatio, t.Squeezed && p.Bottom && p.garbage > 0:
+	case urgent && freed >= 1.0/levelRatio:
 		return 3*tier + freed
-	case repaid >= 1 && (p.Bottom || len(p.Inputs) > 1):
+	case t.ShortForMerges && p.Bottom && p.garbage > 0:
+		return 3*tier + freed
+	case repaid >= 1 && (p.Bottom || len(p.Inputs) > 1): // scans have read as much extra as it costs
 		return 2*tier + min(repaid, MaxRuns) + float64(len(p.Inputs))
-	case t.Spare && (freed >= 0.25 || (p.Bytes-p.largest)*levelRatio >= p.largest):
+	case !t.SpareBandwidth:
+		return 0
+	case freed >= 0.25 || newerBytes*levelRatio >= p.largest:
 		return tier + float64(len(p.Inputs)) + freed
-	case t.Spare && t.Cramped && p.Bottom: // the estimate may be far too low, and writers have nothing to lose
+	case t.Full && p.Bottom: // the estimate may be far too low, and writers have nothing to lose
 		return freed
 	}
 	return 0
@@ -93,7 +97,7 @@ func (t *Tree) candidates(yield func(Plan) bool) {
 			tables := t.overlapping(level, slice)
 			seeds := [][]*Table{tables}
 			for i, table := range tables {
-				if len(tables) > 1 && table.DeadBytes+table.ShadowBytes+table.Toll > 0 {
+				if len(tables) > 1 && table.DeadBytes+table.ShadowBytes+table.ExtraReads > 0 {
 					seeds = append(seeds, tables[i:i+1])
 				}
 			}
@@ -115,18 +119,20 @@ func (t *Tree) pickForDepth() *Plan {
 	slices.SortStableFunc(spans, func(a, b keys.Span) int { return cmp.Compare(t.depth(b), t.depth(a)) })
 	for _, slice := range spans {
 		depth := t.depth(slice)
-		if depth < UrgentRuns {
+		if depth < t.urgentRuns() {
 			break
 		}
 		if p := t.bestForDepth(slice, depth); p != nil {
 			return p
 		}
 	}
-	if runs := t.Runs(); runs >= UrgentRuns && len(t.Running) == 0 { // a staircase across the slices
+	if runs := t.Runs(); runs >= t.urgentRuns() && len(t.Running) == 0 { // a staircase across the slices
 		return t.bestForDepth(keys.Span{}, runs)
 	}
 	return nil
 }
+
+func (t *Tree) urgentRuns() int { return min(max(PacedRuns-t.IncomingRuns, minUrgentRuns), UrgentRuns) }
 
 func (t *Tree) bestForDepth(slice keys.Span, depth int) (best *Plan) {
 	var bestValue float64
@@ -153,7 +159,7 @@ func (t *Tree) bestForDepth(slice keys.Span, depth int) (best *Plan) {
 func (t *Tree) mayStart(p *Plan, depth int) bool {
 	const maxRunning, shorter = 3, 8
 	width := minWidth
-	if depth >= MaxRuns-minWidth {
+	if depth >= MaxRuns-2*minWidth {
 		width = 2
 	}
 	if len(p.Inputs) < width || !t.fits(p) || len(t.Running) >= maxRunning {
@@ -166,9 +172,9 @@ func (t *Tree) mayStart(p *Plan, depth int) bool {
 	return len(t.Running) == 0 || depth >= crowdedRuns && p.Bytes*shorter <= longest
 }
 
-// pickNeighbours joins a row of small tables, which ascending keys and small flushes leave
-// behind. It is cheap, and keeps the manifest small, so it does not wait for spare bandwidth.
-func (t *Tree) pickNeighbours() *Plan {
+// PickNeighbours joins a row of at least minRow small tables, which ascending keys and small
+// flushes leave behind. It is cheap, and keeps the manifest small, so it does not wait for spare bandwidth.
+func PickNeighbours(t *Tree, minRow int) *Plan {
 	for _, slice := range Slices(t.Fences) {
 		for level := range t.Levels {
 			tables, row := t.overlapping(level, slice), 0
@@ -177,9 +183,9 @@ func (t *Tree) pickNeighbours() *Plan {
 					row++
 					continue
 				}
-				if row >= minNeighbours {
-					if p := &t.plans(level, tables[i-row:i])[0]; t.fits(p) {
-						return p
+				if row >= minRow {
+					if plans := t.plans(level, tables[i-row:i]); len(plans) > 0 && t.fits(&plans[0]) {
+						return &plans[0]
 					}
 				}
 				row = 0
@@ -203,8 +209,11 @@ func PickAll(t *Tree, span keys.Span) (p *Plan, blocked bool) {
 			reach = reach.Union(p.Span)
 		}
 	}
-	if blocked = t.conflicts(p); blocked || len(p.Inputs) == 0 {
-		return nil, blocked
+	switch {
+	case len(p.Inputs) == 0:
+		return nil, false
+	case t.conflicts(p):
+		return nil, true
 	}
 	return p, false
 }

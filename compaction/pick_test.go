@@ -34,7 +34,7 @@ func parseLevel(t *testing.T, fields []string) (level []*Table) {
 		}
 		level = append(level, &Table{
 			Span: parseSpan(span), Bytes: values["size"] << 20,
-			DeadBytes: values["dead"] << 20, ShadowBytes: values["shadows"] << 20, Toll: values["toll"],
+			DeadBytes: values["dead"] << 20, ShadowBytes: values["shadows"] << 20, ExtraReads: values["extra"],
 		})
 	}
 	return level
@@ -52,7 +52,7 @@ func TestPick(t *testing.T) {
 			line, times, repeated := strings.Cut(line, "*")
 			switch fields := strings.Fields(line); {
 			case fields[0] == "spare":
-				tree.Spare = true
+				tree.SpareBandwidth = true
 			case fields[0] == "free":
 				tree.FreeBytes = parseInt(t, fields[1]) << 20
 			case fields[0] == "fence":

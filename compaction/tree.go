@@ -1,6 +1,8 @@
 package compaction
 
 import (
+	"slices"
+
 	"github.com/sluice/sluice/internal/keys"
 )
 
@@ -10,11 +12,13 @@ type Tree struct {
 	Fences  [][]byte
 	Running []*Plan
 
+	IncomingRuns int // that ingests are about to add
+
 	FreeBytes       int64 // that a merge may fill
 	TooLarge        int64 // if not 0, a merge of this size has not fitted, whatever its estimate
-	Cramped         bool  // writes are being refused for lack of space
-	Squeezed        bool  // and even the room for merges is running out
-	Spare           bool  // writers are leaving the bandwidth idle
+	Full            bool  // values are being refused for lack of space
+	ShortForMerges  bool  // and even the room for merges is running out
+	SpareBandwidth  bool  // writers are leaving the bandwidth idle
 	GarbageFloor    int64 // garbage up to this much is never urgent
 	SmallTableBytes int64 // neighbours under this size are worth joining
 }
@@ -27,7 +31,7 @@ type Table struct {
 
 	DeadBytes   int64 // freed by rewriting it
 	ShadowBytes int64 // freed by merging it with all that lies below
-	Toll        int64 // operations that readers would have saved by a merge
+	ExtraReads  int64 // operations that readers would have saved by a merge
 }
 
 // Plan is a merge of tables from the levels Low to High into level Low.
@@ -39,8 +43,8 @@ type Plan struct {
 	Bytes     int64
 	Done      float64 // how far it has run, from 0 to 1
 
-	garbage, shadows, toll int64
-	largest                int64 // the bytes of the largest level
+	garbage, shadows, extraReads int64
+	largest                      int64 // the bytes of the largest level
 }
 
 // Slices returns the spans between fences.
@@ -88,14 +92,16 @@ func (t *Tree) plans(level int, seed []*Table) (plans []Plan) {
 	p := Plan{Span: seed[0].Span, High: level}
 	for tables := seed; ; tables = t.overlapping(level, p.Span) {
 		if len(tables) > 0 {
-			if p.add(level, tables); t.conflicts(&p) {
+			p.add(level, tables)
+			if t.conflicts(&p) {
 				return plans
 			}
 			plans = append(plans, p)
 		}
-		if level--; level < 0 {
+		if level == 0 {
 			break
 		}
+		level--
 	}
 	bottom := &plans[len(plans)-1]
 	bottom.Bottom, bottom.garbage = true, min(bottom.garbage+bottom.shadows, bottom.Bytes)
@@ -106,19 +112,21 @@ func (p *Plan) add(level int, tables []*Table) {
 	var bytes int64
 	for _, t := range tables {
 		bytes += t.Bytes
-		p.garbage, p.shadows, p.toll = p.garbage+t.DeadBytes, p.shadows+t.ShadowBytes, p.toll+t.Toll
+		p.garbage += t.DeadBytes
+		p.shadows += t.ShadowBytes
+		p.extraReads += t.ExtraReads
 	}
-	p.Inputs, p.Low, p.Bytes, p.largest = append(p.Inputs, tables), level, p.Bytes+bytes, max(p.largest, bytes)
+	p.Inputs, p.Low = append(p.Inputs, tables), level
+	p.Bytes += bytes
+	p.largest = max(p.largest, bytes)
 	p.Span = p.Span.Union(tables[0].Span).Union(tables[len(tables)-1].Span)
 }
 
-func (t *Tree) conflicts(p *Plan) bool {
-	for _, other := range t.Running {
-		if p.Low <= other.High && other.Low <= p.High && p.Span.Overlaps(other.Span) {
-			return true
-		}
-	}
-	return false
+func (t *Tree) conflicts(p *Plan) bool { return slices.ContainsFunc(t.Running, p.Conflicts) }
+
+// Conflicts reports whether two merges share keys and levels, so that they cannot run together.
+func (p *Plan) Conflicts(other *Plan) bool {
+	return p.Low <= other.High && other.Low <= p.High && p.Span.Overlaps(other.Span)
 }
 
 // cost is the bytes that p reads and writes.

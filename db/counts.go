@@ -1,6 +1,7 @@
 package db
 
 import (
+	"context"
 	"math/bits"
 	"math/rand/v2"
 	"sync/atomic"
@@ -70,6 +71,7 @@ func (d *DB) Stats() Stats {
 			Flushes: b.Flushes.Load(), FlushBytes: b.FlushBytes.Load(), Merges: b.Merges.Load(), MergeBytes: b.MergeBytes.Load(),
 			PacingWait: time.Duration(w.PacingWait.Load()), CommitLatency: d.counts.commitLatency.histogram(),
 		}
+		b.Wake(context.Background())
 		status := b.Status()
 		s.Tree = TreeStats{GarbageBytes: status.GarbageBytes, Debt: status.Debt, Settled: status.Settled}
 	}

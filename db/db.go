@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/db/internal/background"
 	"github.com/sluice/sluice/db/internal/commit"
+	"github.com/sluice/sluice/db/internal/ingest"
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/db/internal/view"
 	"github.com/sluice/sluice/internal/keys"
@@ -20,10 +21,11 @@ type DB struct {
 	writer
 	unsynced writer
 
-	tree   *tree.Tree
-	pool   *Pool
-	writes *commit.Pipeline   // nil if read-only
-	worker *background.Worker // likewise
+	tree    *tree.Tree
+	pool    *Pool
+	writes  *commit.Pipeline   // nil if read-only
+	worker  *background.Worker // likewise
+	ingests *ingest.Service    // likewise
 
 	iterators iteratorSet
 	closing   sync.Once
@@ -76,6 +78,7 @@ func (d *DB) Err() error {
 	if err := d.writable(); err != nil {
 		return err
 	}
+	d.worker.Wake(context.Background())
 	return d.writes.Err()
 }
 
@@ -91,6 +94,9 @@ func (d *DB) writable() error {
 
 // Close makes every write durable, abandons merges and frees everything. Afterwards
 // every handle returns ErrClosed. Calling it again returns the same result.
+//
+// A store that was written to, but was not open long enough for its merges to end, first
+// does its share of them. So files and space stay bounded however briefly a store is used.
 func (d *DB) Close() error { return d.Shutdown(context.Background()) }
 
 // Shutdown is Close with a deadline. If ctx ends first, closing goes on in the
@@ -98,7 +104,7 @@ func (d *DB) Close() error { return d.Shutdown(context.Background()) }
 func (d *DB) Shutdown(ctx context.Context) error {
 	d.closing.Do(func() {
 		d.tree.RefuseReaders()
-		go d.close()
+		go d.close(ctx)
 	})
 	select {
 	case <-d.closed:
@@ -112,11 +118,11 @@ func (d *DB) Shutdown(ctx context.Context) error {
 	}
 }
 
-func (d *DB) close() {
+func (d *DB) close(hurry context.Context) {
 	defer close(d.closed)
 	d.iterators.close()
 	if d.worker != nil {
-		d.closeErr = d.worker.Close()
+		d.closeErr = d.worker.Close(hurry)
 	}
 	d.closeErr = errors.Join(d.closeErr, d.tree.Close())
 }

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/sluice/sluice/db/internal/background"
 	"github.com/sluice/sluice/db/internal/commit"
+	"github.com/sluice/sluice/db/internal/ingest"
 	"github.com/sluice/sluice/db/internal/recovery"
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/keys"
@@ -38,7 +38,7 @@ var (
 	// ErrUncertain marks the only failed writes that may still be applied, in their place in the order.
 	ErrUncertain = commit.ErrUncertain
 	// ErrUnsorted means that the keys of a sorted Ingest did not ascend.
-	ErrUnsorted = background.ErrUnsorted
+	ErrUnsorted = ingest.ErrUnsorted
 )
 
 // The limits past which a write gets ErrTooLarge. A batch's size is Batch.Size.

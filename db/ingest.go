@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/sluice/sluice/db/internal/background"
+	"github.com/sluice/sluice/db/internal/ingest"
 	"github.com/sluice/sluice/internal/keys"
 )
 
@@ -19,7 +19,7 @@ type IngestOptions struct {
 
 // Ingester takes the entries of an Ingest. It is valid only during the function given to Ingest.
 type Ingester struct {
-	inner *background.Ingest
+	inner *ingest.Ingest
 	bytes int64
 	err   error
 }
@@ -31,7 +31,7 @@ func (d *DB) Ingest(ctx context.Context, opts IngestOptions, fill func(*Ingester
 	if err := d.writable(); err != nil {
 		return err
 	}
-	inner, err := d.worker.Ingest(ctx, !opts.Unsorted)
+	inner, err := d.ingests.Begin(ctx, !opts.Unsorted)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/db/internal/background"
 	"github.com/sluice/sluice/db/internal/commit"
+	"github.com/sluice/sluice/db/internal/ingest"
 	"github.com/sluice/sluice/db/internal/recovery"
 	"github.com/sluice/sluice/db/internal/view"
 	"github.com/sluice/sluice/db/internal/volume"
@@ -38,6 +39,7 @@ func Open(ctx context.Context, dir string, opts Options) (*DB, error) {
 	if !opts.ReadOnly {
 		d.writes = commit.Start(t, pool.memtables, recovered, config.Log)
 		d.worker = background.Start(t, d.writes, recovered, d.reads.Total, config.Log)
+		d.ingests = ingest.NewService(t, d.writes, d.worker)
 	} else if recovered != nil {
 		recovered.Unref() // the tree keeps it
 	}

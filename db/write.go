@@ -80,10 +80,11 @@ func (w *writer) apply(ctx context.Context, b *Batch, txn *commit.Txn) error {
 		}
 		return nil
 	}
+	d.worker.Wake(ctx)
 	start := d.counts.commitLatency.begin()
 	var err error
 	if memtable.Cost(&b.writes) > d.writes.MaxBatchBytes() {
-		err = d.worker.CommitLarge(ctx, &b.writes, txn)
+		err = d.ingests.CommitLarge(ctx, &b.writes, txn)
 	} else {
 		s := workspaces.Get().(*workspace)
 		err = d.writes.Commit(ctx, commit.Write{Batch: s.packer.Pack(&b.writes, d.tree.Env.Codec), Durable: w.durable, Txn: txn})

@@ -111,13 +111,14 @@ func (g *gate) resize() {
 }
 
 // admit takes cost from the buckets, and releases mu while it waits for them.
-func (g *gate) admit(ctx context.Context, flow *node, cost amounts) (waits, error) {
+func (g *gate) admit(ctx context.Context, flow *node, cost amounts, write bool) (waits, error) {
 	if g.queue.empty() && g.shortfall(cost) <= 0 {
 		g.pay(flow, cost)
 		return waits{}, nil
 	}
 	w, before := newWaiter(cost), g.waited
 	defer w.release()
+	w.write = write
 	flow.push(w)
 	if g.serve(); w.flow != nil {
 		g.mu.Unlock()

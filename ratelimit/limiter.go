@@ -16,6 +16,7 @@ type Limiter struct {
 	// Guarded by gate.mu.
 	flows  [classes]*node
 	counts [classes]ClassStats
+	priority
 }
 
 // Request describes one call to the volume.
@@ -53,6 +54,7 @@ func newShare(g *gate, parent *Limiter, invalid error) *Limiter {
 	for c := range l.flows {
 		l.flows[c] = g.queue.calm[c].child(lightWeight)
 	}
+	l.overdueWrites = g.queue.overdue.child(lightWeight)
 	return l
 }
 
@@ -116,7 +118,7 @@ func (l *Limiter) admit(ctx context.Context, class Class, r Request) (amounts, e
 		ops = 1 + max(r.Bytes-1, 0)/l.gate.budget.opBytes()
 	}
 	cost := amounts{operations: float64(ops), bandwidth: float64(r.Bytes)}
-	waited, err := l.gate.admit(ctx, l.flows[class], cost)
+	waited, err := l.gate.admit(ctx, l.flowFor(class, r), cost, r.Write)
 
 	counts := ClassStats{IOPSWait: waited[operations], BandwidthWait: waited[bandwidth]}
 	if err == nil {
@@ -149,22 +151,6 @@ func (l *Limiter) SetBudget(b Budget) error {
 	g.setBudget(b)
 	g.serve()
 	return nil
-}
-
-// SetUrgent says whether this share's writers are waiting on its background work.
-// While they are, its Flush and Compaction together weigh as much as Foreground.
-func (l *Limiter) SetUrgent(urgent bool) {
-	g := l.gate
-	g.lock()
-	defer g.mu.Unlock()
-	parents := g.queue.calm
-	if urgent {
-		parents = g.queue.urgent
-	}
-	for c, flow := range l.flows {
-		flow.moveTo(parents[c])
-	}
-	g.serve()
 }
 
 // OpBytes returns the most bytes that the volume bills as one operation.

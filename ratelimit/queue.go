@@ -4,7 +4,8 @@ import "slices"
 
 // Waiting requests form a tree, served by start-time fair queuing at each level:
 //
-//	root ─┬─ foreground 10 ─────────────────────── a flow for each share
+//	root ─┬─ overdue   100 ─────────────────────── two flows for each share
+//	      ├─ foreground 10 ─────────────────────── a flow for each share
 //	      ├─ urgent     10 ─┬─ flush      10 ───── ...
 //	      │                 └─ compaction  1 ───── ...
 //	      └─ background  1 ─┬─ flush      10 ───── ...
@@ -13,14 +14,16 @@ import "slices"
 // Each node keeps a virtual time for each resource, so the tree can name the next
 // request by operations and by bytes. The gate chooses between the two.
 const (
-	heavyWeight = 10
-	lightWeight = 1
+	overdueWeight = 100
+	heavyWeight   = 10
+	lightWeight   = 1
 )
 
 type queue struct {
-	root   node
-	calm   [classes]*node // the parents of a share's flows
-	urgent [classes]*node // the same, while its writers wait on its background work
+	root    node
+	calm    [classes]*node // the parents of a share's flows
+	urgent  [classes]*node // the same, while its writers wait on its background work
+	overdue *node          // the parent of a share's flushes and foreground writes while it has overdue data
 }
 
 func newQueue() *queue {
@@ -31,6 +34,7 @@ func newQueue() *queue {
 	}
 	q.calm = classesUnder(q.root.child(lightWeight))
 	q.urgent = classesUnder(q.root.child(heavyWeight))
+	q.overdue = q.root.child(overdueWeight)
 	return q
 }
 
@@ -132,6 +136,18 @@ func (n *node) moveTo(parent *node) {
 		defer n.activate()
 	}
 	n.parent, n.start = parent, parent.clock
+}
+
+// passWrites moves the writes that wait in n to the end of another flow.
+func (n *node) passWrites(to *node) {
+	for w := n.first; w != nil; {
+		next := w.next
+		if w.write {
+			n.remove(w)
+			to.push(w)
+		}
+		w = next
+	}
 }
 
 // charge records a turn for n and its ancestors. A node never gets more than one

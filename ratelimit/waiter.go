@@ -9,6 +9,7 @@ import (
 // waiter is a request in the queue.
 type waiter struct {
 	cost       amounts
+	write      bool
 	flow       *node // nil once it has left the queue
 	prev, next *waiter
 	granted    chan struct{}

@@ -140,8 +140,8 @@ func (f *fetcher) hold(w window, blocks []Block, dir keys.Direction) {
 		w.keep(blocks, cache.Passing)
 	}
 	if f.short() && f.plan.Extra && w.from == Volume {
-		f.reader.Toll.Add(1)
-		f.reader.source.TollReads.Add(1)
+		f.reader.ExtraReads.Add(1)
+		f.reader.source.ExtraReads.Add(1)
 	}
 	streaming := f.nextBytes == f.plan.ReadBytes && !f.short()
 	f.nextBytes = min(max(f.nextBytes, w.size()*readGrowth), f.plan.ReadBytes)

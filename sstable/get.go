@@ -64,6 +64,17 @@ func (r *Reader) MayHold(ctx context.Context, key []byte, h KeyHash) (maybe, kno
 	return maybe, known
 }
 
+// ReadFilter is MayHold, with a read of the filter's page if it is not in memory.
+func (r *Reader) ReadFilter(ctx context.Context, key []byte, h KeyHash) (maybe bool, err error) {
+	sections, err := r.sections(ctx)
+	if err != nil {
+		return false, err
+	}
+	s := &sections[sections.search(key)]
+	err = r.viewPage(ctx, s, s.filter, func(page []byte) { maybe = filter(page).mayHold(h) })
+	return maybe, err
+}
+
 // EntryBytes returns the mean size of the entries in key's block, or 0 if finding that would take a read.
 func (r *Reader) EntryBytes(key []byte) int64 {
 	sections := r.summary.Load()

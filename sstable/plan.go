@@ -24,7 +24,7 @@ type Plan struct {
 	Entries   int  // how many are expected from this cursor; 0 if unknown
 	Resident  bool // every scan touches this small run: keep it in memory
 	ReadBytes int  // the largest read; see ReadBytesFor
-	Extra     bool // a merge would spare scans this run: charge their reads to the table's Toll
+	Extra     bool // a merge would spare scans this run: count their reads in the table's ExtraReads
 	Bulk      bool // a merge or a check: full-sized reads from the device, past the cache
 	ReadAhead bool // once reads are full-sized, keep the next one in flight
 

@@ -18,8 +18,8 @@ type Reader struct {
 	file   PagedFile
 	owner  cache.Owner
 
-	// Toll is what readers have paid, in device operations, that a merge would have saved.
-	Toll atomic.Int64
+	// ExtraReads counts the device operations of readers that a merge would have saved.
+	ExtraReads atomic.Int64
 
 	summary      atomic.Pointer[summary]
 	place        *list.Element // among the Summaries, under their lock

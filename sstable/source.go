@@ -30,8 +30,8 @@ type Source struct {
 	summaries *Summaries
 	codec     *codec.Codec
 
-	reads     [tiers]atomic.Int64
-	TollReads atomic.Int64 // the reads of the volume that a merge would have saved
+	reads      [tiers]atomic.Int64
+	ExtraReads atomic.Int64 // the reads of the volume that a merge would have saved
 }
 
 // NewSource returns a source that keeps blocks in the given caches, which stores may share.

@@ -22,7 +22,9 @@ type memFiles struct {
 
 func pathOf(num uint64) string { return fmt.Sprint("/", num) }
 
-func (m *memFiles) Create(ctx context.Context) (uint64, vfs.File, error) {
+func (m *memFiles) FileBytes() int64 { return firstFileBytes }
+
+func (m *memFiles) Create(ctx context.Context, _ int64) (uint64, vfs.File, error) {
 	m.last++
 	f, err := m.FS.Create(ctx, pathOf(m.last), vfs.SyncEachWrite)
 	return m.last, f, err
@@ -55,7 +57,7 @@ func TestOnlyTheLastFrameMayBeTorn(t *testing.T) {
 func damageEachFrame(t *testing.T, writes keys.Seq) {
 	const unflushed = 20
 	files := &memFiles{FS: memfs.New()}
-	w := NewWriter(files, 0, func() int64 { return firstFileBytes })
+	w := NewWriter(files, 0)
 	type place struct {
 		num    uint64
 		offset int64

@@ -22,8 +22,10 @@ var ErrNoFile = errors.New("cannot make a log file")
 
 // Files makes the log's files known to the store.
 type Files interface {
-	// Create returns a new file whose every write is durable.
-	Create(ctx context.Context) (num uint64, f vfs.File, err error)
+	// FileBytes returns the size to which files should grow.
+	FileBytes() int64
+	// Create returns a new file, which will take so many bytes, and whose every write is durable.
+	Create(ctx context.Context, bytes int64) (num uint64, f vfs.File, err error)
 	// Record durably replaces the list of files that recovery will read.
 	Record(ctx context.Context, files []File) error
 	// Discard removes a file that was never recorded.
@@ -32,9 +34,8 @@ type Files interface {
 
 // Writer appends frames. One goroutine at a time may use it.
 type Writer struct {
-	files     Files
-	storeID   uint64
-	fileLimit func() int64
+	files   Files
+	storeID uint64
 
 	slots     []*slot
 	current   *slot
@@ -53,12 +54,14 @@ type prepared struct {
 	err  error
 }
 
-// NewWriter returns a writer that makes its first file when it needs one. Later ones grow to fileLimit.
-func NewWriter(files Files, storeID uint64, fileLimit func() int64) *Writer {
-	return &Writer{files: files, storeID: storeID, fileLimit: fileLimit}
+// NewWriter returns a writer that makes its first file when it needs one.
+func NewWriter(files Files, storeID uint64) *Writer {
+	return &Writer{files: files, storeID: storeID}
 }
 
-func (w *Writer) maxFileBytes() int64 { return max(w.fileLimit()&^(vfs.SectorBytes-1), firstFileBytes) }
+func (w *Writer) maxFileBytes() int64 {
+	return max(w.files.FileBytes()&^(vfs.SectorBytes-1), firstFileBytes)
+}
 
 // Append durably writes the batches first to last, given in pieces, and returns
 // the bytes that took. Tables hold every write up to flushed. After any error but
@@ -94,7 +97,8 @@ func (w *Writer) Append(ctx context.Context, first, last keys.Seq, pieces [][]by
 func (w *Writer) runningOut(flushed keys.Seq) bool {
 	room, largest := w.current.Bytes-w.offset, int64(0)
 	for _, s := range w.slots {
-		if largest = max(largest, s.Bytes); w.reusable(s, flushed) {
+		largest = max(largest, s.Bytes)
+		if w.reusable(s, flushed) {
 			room += s.Bytes
 		}
 	}
@@ -133,7 +137,8 @@ func (w *Writer) nextSlot(ctx context.Context, size int64, flushed keys.Seq) (*s
 // collect waits for the file that is being made.
 func (w *Writer) collect() error {
 	p := <-w.preparing
-	if w.preparing = nil; p.err == nil {
+	w.preparing = nil
+	if p.err == nil {
 		w.slots = append(w.slots, p.slot)
 	}
 	return p.err
@@ -158,7 +163,7 @@ func (w *Writer) prepare(ctx context.Context, minBytes int64) {
 }
 
 func (w *Writer) makeSlot(ctx context.Context, size int64, others []File) (*slot, error) {
-	num, file, err := w.files.Create(ctx)
+	num, file, err := w.files.Create(ctx, size)
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,8 @@ const MemtablesSlow, MemtablesStop = 0.5, 0.65
 var (
 	// SortBuffer holds unsorted input. One is filled while another is written.
 	SortBuffer = Share{parts: 4, maxBytes: 512 << 20}
+	// LargeBatches bounds those that are going straight to tables at one time, though any two may.
+	LargeBatches = Share{parts: 4}
 	// IngestChunk is the input that one goroutine compresses at a time.
 	IngestChunk = Share{parts: 256, maxBytes: 256 << 10}
 	// IngestValue is the largest value that may wait in memory while the next is copied.
@@ -50,8 +52,10 @@ const IngestChunks = 8
 var (
 	MergeCursors = Share{parts: 4}  // of one merge, with their buffers and the collector's slack
 	MergeBuffers = Share{parts: 16} // the reads of those cursors
-	ScanCursors  = Share{parts: 4}  // of all the long scans of a store
-	ScanBuffers  = Share{parts: 16} // the reads of one scan
+	// WideMergeBuffers takes the place of MergeBuffers where that would make the reads small.
+	WideMergeBuffers = Share{parts: 6}
+	ScanCursors      = Share{parts: 4}  // of all the long scans of a store
+	ScanBuffers      = Share{parts: 16} // the reads of one scan
 )
 
 // What the caches keep on the Go heap.

@@ -3,16 +3,14 @@ package background
 import (
 	"context"
 
-	"github.com/sluice/sluice/db/internal/manifest"
 	"github.com/sluice/sluice/db/internal/tree"
-	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/rangedel"
 )
 
 const (
-	// fragmentRent counts a deleted range as this much garbage, since until it is
+	// fragmentBytes counts a deleted range as this much garbage, since until it is
 	// merged away it takes memory and a place in every manifest.
-	fragmentRent = 4 << 10
+	fragmentBytes = 4 << 10
 	// maxMeasuredFragments bounds the work of estimating what ranges delete from one table.
 	maxMeasuredFragments = 16
 )
@@ -20,38 +18,48 @@ const (
 // coverage is an estimate of the bytes of each table that a rewrite would drop for deleted ranges.
 // It is kept while it holds, since making it can take reads.
 type coverage struct {
-	of     *manifest.Manifest
-	oldest keys.Seq
-	bytes  map[uint64]int64
+	basis
+	bytes map[uint64]int64
 }
 
-func (c *coverage) update(ctx context.Context, t *tree.Tree) {
-	v, err := t.Tables()
+// measureCovered brings w.covered up to date.
+func (w *Worker) measureCovered(ctx context.Context) {
+	v, err := w.tree.Tables()
 	if err != nil {
 		return
 	}
-	defer t.Drop(v)
-	oldest := min(t.OldestSnapshot(), v.Manifest.FlushedSeq)
-	if c.of == v.Manifest && c.oldest == oldest {
+	defer w.tree.Drop(v)
+	c := &coverage{basisOf(w.tree, v.Manifest), map[uint64]int64{}}
+	if c.basis == w.covered.Load().basis {
 		return
 	}
-	*c = coverage{v.Manifest, oldest, map[uint64]int64{}}
 	for num, table := range v.ByNum {
-		var bytes, count int64
-		for f := range v.Manifest.Deletes.Overlapping(table.Span) {
-			if f.Seq > oldest || !hides(f, table.Table) {
-				continue
-			}
-			if count++; count <= maxMeasuredFragments {
-				bytes += measure(ctx, table, f)
-			} else if count*fragmentRent >= table.Bytes {
-				break
-			}
-		}
-		if count > 0 {
-			c.bytes[num] = count * (bytes/min(count, maxMeasuredFragments) + fragmentRent)
+		if bytes := c.coveredIn(ctx, table); bytes > 0 {
+			c.bytes[num] = bytes
 		}
 	}
+	if old := w.covered.Swap(c); len(old.bytes)+len(c.bytes) > 0 {
+		w.Review() // for the estimate of garbage
+	}
+}
+
+func (c *coverage) coveredIn(ctx context.Context, table *tree.Table) int64 {
+	var bytes, count int64
+	for f := range c.manifest.Deletes.Overlapping(table.Span) {
+		if f.Seq > c.oldestReader || !tree.Hides(f, table.Table) {
+			continue
+		}
+		count++
+		if count <= maxMeasuredFragments {
+			bytes += measure(ctx, table, f)
+		} else if count*fragmentBytes >= table.Bytes {
+			break
+		}
+	}
+	if count == 0 {
+		return 0
+	}
+	return count * (bytes/min(count, maxMeasuredFragments) + fragmentBytes)
 }
 
 // measure returns 0 for a table that cannot be read: whoever needs its data will report that.

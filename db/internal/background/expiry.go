@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/sluice/sluice/db/internal/manifest"
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/alarm"
 )
@@ -24,8 +23,7 @@ func (w *Worker) runExpirySaves(ctx context.Context) {
 		if !w.tree.ExpiryUnsaved() {
 			continue
 		}
-		// Every edit saves the clock's marks, so an empty one will do.
-		if err := w.tree.Apply(ctx, tree.Edit{Change: func(*manifest.Manifest) {}}); err != nil {
+		if err := w.tree.Apply(ctx, tree.Stamp{}); err != nil {
 			w.writes.Fail(err)
 			return
 		}

@@ -11,9 +11,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice/sluice/compaction"
-	"github.com/sluice/sluice/db/internal/manifest"
+	"github.com/sluice/sluice/db/internal/build"
 	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/db/internal/tree"
+	"github.com/sluice/sluice/internal/alarm"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/rangedel"
 )
@@ -49,6 +50,9 @@ func (w *Worker) runSorts(ctx context.Context) {
 func (w *Worker) runFlushes(ctx context.Context) {
 	installed := make(chan error, 1)
 	installed <- nil
+	if w.recovered != nil {
+		w.joinSmallTables(w.upkeep.ctx)
+	}
 	defer func() { <-installed }() //nolint:errcheck // the installer has reported it
 	for {
 		var mem *memtable.Memtable
@@ -57,17 +61,34 @@ func (w *Worker) runFlushes(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		var tables []*tree.Table
-		err := w.attempt(ctx, func() (err error) {
-			tables, err = w.flush(ctx, mem)
-			return err
-		}, w.writes.FlushTrouble)
+		tables, err := w.flushThroughShortages(ctx, mem)
 		if earlier := <-installed; earlier != nil || err != nil {
 			w.tree.Discard(tables...)
 			installed <- w.flushFailed(ctx, err)
 			return
 		}
 		go func() { installed <- w.flushFailed(ctx, w.installFlush(ctx, mem, tables)) }()
+	}
+}
+
+// flushThroughShortages is flush, tried again for as long as space or descriptors are short.
+func (w *Worker) flushThroughShortages(ctx context.Context, mem *memtable.Memtable) (tables []*tree.Table, err error) {
+	for shortages := 1; ; shortages++ {
+		err = w.retry(ctx, func() (err error) {
+			tables, err = w.flush(ctx, mem)
+			return err
+		})
+		if err == nil || ctx.Err() != nil || !w.tree.Volumes.Shortage(ctx, err) {
+			return tables, err
+		}
+		if shortages == 1 { // another volume, or the ballast's space, may do
+			_ = w.tree.Volumes.Refresh(ctx)
+			continue
+		}
+		w.writes.FlushTrouble(err)
+		if alarm.Sleep(ctx, retryPause) != nil {
+			return nil, err
+		}
 	}
 }
 
@@ -97,14 +118,14 @@ func (w *Worker) flush(ctx context.Context, mem *memtable.Memtable) ([]*tree.Tab
 	if w.writes.Awaited(mem) {
 		parts = max(min(int(mem.Bytes()/minPartBytes), runtime.GOMAXPROCS(0), maxParts), 1)
 	}
+	job := build.Job{Version: version, Below: version.Runs, Bytes: mem.Bytes(), CleanSeq: moments[0].Seq, Overwrites: &w.flushOverwrites}
 	var group errgroup.Group
 	var reported atomic.Int64
 	tables := make([][]*tree.Table, parts)
 	for i := range parts {
 		group.Go(func() (err error) {
-			out := w.newOutput(ctx, version, version.Runs, mem.Bytes(), nil)
-			out.cleanTo = moments[0].Seq
-			tables[i], err = out.finish(w.flushPart(mem, mem.Part(i, parts), newSieve(moments, false), out, &reported))
+			out := build.NewOutput(ctx, w.tree, job)
+			tables[i], err = out.Finish(w.flushPart(mem, mem.Part(i, parts), build.RetentionFor(moments, false), out, &reported))
 			return err
 		})
 	}
@@ -118,17 +139,18 @@ func (w *Worker) flush(ctx context.Context, mem *memtable.Memtable) ([]*tree.Tab
 }
 
 // flushPart passes some of mem's entries to out, and counts the progress that it reports.
-func (w *Worker) flushPart(mem *memtable.Memtable, entries iter.Seq[*keys.Entry], sieve *compaction.Sieve, out *output, reported *atomic.Int64) error {
+func (w *Worker) flushPart(mem *memtable.Memtable, entries iter.Seq[*keys.Entry], retention *compaction.Retention, out *build.Output, reported *atomic.Int64) error {
 	deletes, passed := rangedel.Stack{mem.Deletes()}, int64(0)
 	for e := range entries {
-		verdict := sieve.Judge(e)
+		verdict := retention.Judge(e)
 		if verdict.Newest && deletes.Covering(e) == nil {
 			w.tree.Records.Update(e)
 		}
-		if err := out.add(e, verdict, false); err != nil {
+		if err := out.Add(e, verdict, false); err != nil {
 			return err
 		}
-		if passed += memtable.EntryCost(e); passed >= progressBytes && reported.Load()+passed < mem.Bytes() {
+		passed += memtable.EntryCost(e)
+		if passed >= progressBytes && reported.Load()+passed < mem.Bytes() {
 			reported.Add(passed)
 			w.writes.Progress(passed)
 			passed = 0
@@ -138,30 +160,25 @@ func (w *Worker) flushPart(mem *memtable.Memtable, entries iter.Seq[*keys.Entry]
 }
 
 func (w *Worker) installFlush(ctx context.Context, mem *memtable.Memtable, tables []*tree.Table) error {
-	bytes := sumBytes(tables)
-	var replayed manifest.Manifest
-	err := w.apply(w.upkeep.ctx, tree.Edit{ // so that Close does not wait for a shortage to pass
-		Added:   tables,
-		Flushed: true,
-		Saved:   func() { w.writes.Durable(mem.Last()) },
-		Change: func(m *manifest.Manifest) {
-			if m.FlushedSeq = mem.Last(); mem == w.recovered {
-				replayed, m.Logs = *m, nil
-			}
-			m.Levels = append(m.Levels, described(tables))
-			for f := range mem.Deletes().All() {
-				m.Deletes = m.Deletes.With(f)
-			}
-		},
-	}, nil)
+	bytes := build.SumBytes(tables)
+	before := w.tree.Manifest() // the log is not written while a recovered memtable waits
+	edit := tree.Flush{Memtable: mem, Tables: tables, EndsLog: mem == w.recovered}
+	saved, err := w.tree.Save(w.upkeep.ctx, edit) // so that Close does not wait for a shortage to pass
 	if err != nil {
 		return err
 	}
+	// Writes that were waiting to be durable are revealed while their memtable is still there.
+	w.writes.Durable(mem.Last())
+	saved.Publish()
+	w.Edited()
+
 	w.Flushes.Add(1)
 	w.FlushBytes.Add(bytes)
 	w.writes.FlushTrouble(nil)
 	w.writes.Flushed()
 	w.flushedOne.Ring()
-	w.tree.Volumes.RemoveLogs(ctx, &replayed)
+	if edit.EndsLog {
+		w.tree.Volumes.RemoveLogs(ctx, before)
+	}
 	return nil
 }

@@ -3,188 +3,109 @@ package background
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/sluice/sluice/compaction"
-	"github.com/sluice/sluice/db/internal/manifest"
+	"github.com/sluice/sluice/db/internal/build"
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/alarm"
 	"github.com/sluice/sluice/internal/keys"
-	"github.com/sluice/sluice/sstable"
 	"github.com/sluice/sluice/vfs"
 )
 
 const (
-	// reviewEvery is how soon the picker notices expiry, tolls and released snapshots.
-	reviewEvery = 500 * time.Millisecond
-	// A merge's buffers take at most this part of the memory, and its cursors in all this part.
-	bufferShare, cursorsShare = 16, 4
-	// A wider merge keeps the device busy without reading ahead.
-	maxReadAheadRuns = 8
 	blockedPause     = 10 * time.Millisecond
+	maxOverflowPause = 5 * time.Minute
 )
 
-// job is a merge that has been started.
-type job struct {
-	*compaction.Plan
-	version *tree.Version
-	read    atomic.Int64 // bytes of its inputs
+// merge carries out a merge that has been begun, and ends it.
+func (w *Worker) merge(ctx context.Context, merge *tree.RunningMerge) error {
+	w.merging.Add(1)
+	defer func() {
+		w.tree.EndMerge(merge)
+		w.lastMergeEnd.Store(new(time.Now()))
+		w.merging.Add(-1)
+	}()
+	w.tree.NoteUse()
+
+	var tables []*tree.Table
+	err := w.retry(ctx, func() (err error) {
+		if tables, err = w.writeMerged(ctx, merge); err != nil {
+			merge.ReadBytes.Store(0) // writers must not be admitted for progress that is lost
+		}
+		return err
+	})
+	if err != nil {
+		// After a shortage the picker chooses again, since something else may fit.
+		_ = alarm.Sleep(ctx, retryPause)
+		if errors.Is(err, vfs.ErrNoSpace) {
+			w.noteOverflow(merge.Plan.Bytes)
+		}
+		return err
+	}
+	w.Merges.Add(1)
+	w.MergeBytes.Add(build.SumBytes(tables))
+	w.mergedBytes.Add(merge.Plan.Bytes)
+	return w.apply(tree.Merge{Of: merge, Tables: tables})
 }
 
-func (w *Worker) runMerges(ctx context.Context) {
-	ticker := time.NewTicker(reviewEvery)
-	defer ticker.Stop()
-	var covered coverage
-	for {
-		select {
-		case <-w.changed:
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
+// writeMerged writes a merge's output.
+func (w *Worker) writeMerged(ctx context.Context, merge *tree.RunningMerge) ([]*tree.Table, error) {
+	plan, version := merge.Plan, merge.Version
+	job := build.Job{Version: version, Bytes: plan.Bytes, Overwrites: &w.mergeOverwrites}
+	var inputs []tree.Run
+	for _, tables := range plan.Inputs {
+		var run tree.Run
+		for _, t := range tables {
+			run.Tables = append(run.Tables, version.ByNum[t.Num])
 		}
-		if w.writes.Refusal() != nil {
-			continue
-		}
-		covered.update(ctx, w.tree)
-		j, _ := w.plan(ctx, covered.bytes, compaction.Pick)
-		if j == nil {
-			continue
-		}
-		w.changed.Ring() // another may fit beside it
-		w.upkeep.start(func(ctx context.Context) {
-			if err := w.merge(ctx, j); err != nil && ctx.Err() == nil && !w.tree.Volumes.Shortage(ctx, err) {
-				w.writes.Fail(fmt.Errorf("merging: %w", err))
-			}
-		})
+		inputs, job.Replaced = append(inputs, run), append(job.Replaced, run.Tables...)
 	}
-}
-
-// plans returns the running merges. It requires planning.
-func (w *Worker) plans() (plans []*compaction.Plan) {
-	for _, j := range w.running {
-		j.Done = min(float64(j.read.Load())/float64(j.Bytes), 1)
-		plans = append(plans, j.Plan)
+	if !plan.Bottom {
+		job.Below = slices.DeleteFunc(slices.Clone(version.Runs), func(r tree.Run) bool { return r.Level >= plan.Low })
 	}
-	return plans
-}
-
-// plan starts the merge that pick chooses, if any. The caller must pass it to merge.
-func (w *Worker) plan(ctx context.Context, covered map[uint64]int64, pick func(*compaction.Tree) *compaction.Plan) (*job, error) {
-	select {
-	case w.planning <- struct{}{}:
-		defer func() { <-w.planning }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	if w.dropDeleted(w.tree.Manifest().Clone()) { // a snapshot has stopped holding them
-		if err := w.tree.Apply(w.upkeep.ctx, tree.Edit{Change: w.reshape}); err != nil {
-			w.writes.Fail(err)
-			return nil, err
-		}
-		w.assess()
-	}
-	v, err := w.tree.Tables()
+	moments := w.tree.Moments(0)
+	job.CleanSeq = moments[0].Seq
+	tables, err := build.NewOutput(ctx, w.tree, job).Rewrite(inputs, build.RetentionFor(moments, plan.Bottom), &merge.ReadBytes)
 	if err != nil {
 		return nil, err
 	}
-	t := w.describe(v, covered)
-	status := Status{GarbageBytes: t.Garbage(), Debt: t.Debt(), of: v.Manifest}
-	defer w.status.Store(&status)
-	p := pick(t)
-	if p == nil {
-		t.Spare = true
-		status.Settled = len(w.running) == 0 && compaction.Pick(t) == nil
-		w.tree.Drop(v)
-		return nil, nil
-	}
-	j := &job{Plan: p, version: w.tree.Narrow(v, p.Span, p.High)}
-	w.running = append(w.running, j)
-	return j, nil
+	return tables, w.leaveManifestRoom(ctx, tables)
 }
 
-// merge carries out j.
-func (w *Worker) merge(ctx context.Context, j *job) error {
-	defer w.borrow()()
-	defer w.tree.Drop(j.version)
-	var inputs []tree.Run
-	var replaced []*tree.Table
-	for _, tables := range j.Inputs {
-		var run tree.Run
-		for _, t := range tables {
-			run.Tables = append(run.Tables, j.version.ByNum[t.Num])
-		}
-		inputs, replaced = append(inputs, run), append(replaced, run.Tables...)
+// leaveManifestRoom discards a merge's tables if they have taken the space for the manifest
+// that would free its inputs. Saving it would wait for ever.
+func (w *Worker) leaveManifestRoom(ctx context.Context, tables []*tree.Table) error {
+	volumes := w.tree.Volumes
+	_ = volumes.Refresh(ctx) // or else the last figure will do
+	if len(tables) == 0 || volumes.Home.FreeBytes()+volumes.BallastBytes() >= w.tree.Manifest().NextBytes() {
+		return nil
 	}
-	below := slices.DeleteFunc(slices.Clone(j.version.Runs), func(r tree.Run) bool { return j.Bottom || r.Level >= j.Low })
-
-	var tables []*tree.Table
-	var err error
-	for attempt := 1; ; attempt++ {
-		moments := w.tree.Moments(0)
-		out := w.newOutput(ctx, j.version, below, j.Bytes, replaced)
-		out.cleanTo = moments[0].Seq
-		if tables, err = w.rewrite(ctx, inputs, newSieve(moments, j.Bottom), out, &j.read); err == nil {
-			err = w.leaveManifestRoom(ctx, tables)
-		}
-		if err == nil {
-			break
-		}
-		// After a shortage the picker chooses again: something else may fit.
-		if alarm.Sleep(ctx, retryPause) != nil || attempt == maxAttempts || w.tree.Volumes.Shortage(ctx, err) {
-			w.planning <- struct{}{}
-			if w.forget(j); errors.Is(err, vfs.ErrNoSpace) {
-				w.overflow = w.overflow.again(j.Bytes)
-			}
-			<-w.planning
-			return err
-		}
-	}
-	w.Merges.Add(1)
-	w.MergeBytes.Add(sumBytes(tables))
-	gone := map[uint64]bool{}
-	for _, t := range replaced {
-		gone[t.Num] = true
-	}
-	err = w.apply(w.upkeep.ctx, tree.Edit{Added: tables, Change: func(m *manifest.Manifest) {
-		for level := j.Low; level <= j.High; level++ {
-			m.Levels[level] = slices.DeleteFunc(m.Levels[level], func(t *manifest.Table) bool { return gone[t.Num] })
-		}
-		m.Levels[j.Low] = compaction.Insert(m.Levels[j.Low], spanOf, described(tables)...)
-	}}, j)
-	if err != nil {
-		w.writes.Fail(err)
-	}
-	return err
+	w.tree.Discard(tables...)
+	return vfs.ErrNoSpace
 }
 
-// rewrite passes the entries of runs through sieve to out, and counts the bytes read in progress.
-func (w *Worker) rewrite(ctx context.Context, runs []tree.Run, sieve *compaction.Sieve, out *output, progress *atomic.Int64) ([]*tree.Table, error) {
-	plan, buffers := sstable.Plan{Bulk: true, ReadAhead: len(runs) <= maxReadAheadRuns, Progress: progress}, len(runs)
-	if plan.ReadAhead {
-		buffers *= 2
-	}
-	plan.ReadBytes = sstable.ReadBytesFor(buffers, w.tree.Env.Arena.Limit()/bufferShare)
-	reserved := plan.MemoryFor(len(runs), w.tree.Env.Arena.Limit()/cursorsShare)
-	cursors, sources := make([]tree.RunCursor, len(runs)), make([]keys.Cursor, len(runs))
-	for i := range runs {
-		cursors[i].Reset(ctx, &runs[i], plan)
-		defer cursors[i].Close()
-		sources[i] = &cursors[i]
-	}
-	w.tree.Env.Arena.Reserve(reserved)
-	defer w.tree.Env.Arena.Reserve(-reserved)
+// overflow is a merge that ran out of space. Either its garbage was less than estimated, so that
+// smaller ones must go first, or another program took the space for a while.
+type overflow struct {
+	mergeBytes int64
+	at         time.Time
+	pause      time.Duration
+}
 
-	var merged keys.Merger
-	merged.Reset(sources)
-	for e := merged.Seek(nil, keys.Forward); e != nil; e = merged.Step() {
-		if err := out.add(e, sieve.Judge(e), cursors[merged.Source()].Hot()); err != nil {
-			return out.finish(err)
-		}
+func (w *Worker) noteOverflow(mergeBytes int64) {
+	w.reviewing.Lock()
+	defer w.reviewing.Unlock()
+	w.overflow = overflow{mergeBytes, time.Now(), min(max(2*w.overflow.pause, time.Second), maxOverflowPause)}
+}
+
+// tooLarge returns the size from which merges should not be tried at present, or 0.
+func (o overflow) tooLarge() int64 {
+	if time.Since(o.at) >= o.pause {
+		return 0
 	}
-	return out.finish(merged.Err())
+	return o.mergeBytes
 }
 
 // Compact merges all that overlaps span, a slice at a time, so that it needs little
@@ -193,22 +114,36 @@ func (w *Worker) Compact(ctx context.Context, span keys.Span) error {
 	if err := w.writes.Flush(ctx); err != nil {
 		return err
 	}
+	if err := w.dropDeleted(); err != nil {
+		return err
+	}
 	for _, slice := range compaction.Slices(w.tree.Manifest().Fences) {
-		for slice, blocked := slice.Intersect(span), true; blocked && !slice.Empty(); {
-			j, err := w.plan(ctx, nil, func(t *compaction.Tree) (p *compaction.Plan) {
-				p, blocked = compaction.PickAll(t, slice)
-				return p
-			})
-			if j != nil {
-				err = w.merge(ctx, j)
-			} else if err == nil && blocked {
-				err = alarm.Sleep(ctx, blockedPause)
-			}
-			if err != nil {
-				return err
-			}
+		if slice = slice.Intersect(span); slice.Empty() {
+			continue
+		}
+		if err := w.compactSlice(ctx, slice); err != nil {
+			return err
 		}
 	}
 	w.tree.EmptyTrash(ctx)
 	return nil
+}
+
+func (w *Worker) compactSlice(ctx context.Context, slice keys.Span) error {
+	for {
+		var blocked bool
+		merge, err := w.beginMerge(ctx, func(t *compaction.Tree) (plan *compaction.Plan) {
+			plan, blocked = compaction.PickAll(t, slice)
+			return plan
+		})
+		if merge != nil {
+			return w.merge(ctx, merge)
+		}
+		if err != nil || !blocked {
+			return err
+		}
+		if err := alarm.Sleep(ctx, blockedPause); err != nil {
+			return err
+		}
+	}
 }

@@ -1,85 +1,103 @@
 package background
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
 
-	"github.com/sluice/sluice/db/internal/commit"
+	"github.com/sluice/sluice/db/internal/pressure"
 	"github.com/sluice/sluice/db/internal/volume"
+	"github.com/sluice/sluice/internal/alarm"
 	"github.com/sluice/sluice/sstable"
 	"github.com/sluice/sluice/vfs"
 )
 
 const (
 	watchEvery = 200 * time.Millisecond
-	// Bandwidth counts as spare once flushes have taken under this part of it for spareAfter.
-	spareShare, spareAfter = 6, time.Second
-	// Scans count as waiting for merges once this part of their reads is of runs that a merge would remove.
-	taxedShare = 3
+	// recentTicks make up the second over which activity is measured.
+	recentTicks = int(time.Second / watchEvery)
+	// ticksPerPick is how soon the picker notices expiry, extra reads and released snapshots.
+	ticksPerPick = 2
 	// stallAfter is far longer than any provider's throttling.
 	stallAfter = 5 * time.Second
 )
 
-// watch is the state of the goroutine that keeps the writers, the picker and the
-// limiters informed, and tells the operator of trouble. It never waits long for a volume.
+// watch is the state of the goroutine that keeps the pressure policy and the picker informed,
+// and tells the operator of trouble. It ticks only while the store is in use.
 type watch struct {
 	*Worker
-	recent  []activity // at the last few ticks
+	history []totals // at the last few ticks
 	stalled map[*volume.Volume]bool
 	full    bool
 }
 
-// activity is a store's totals at one time.
-type activity struct{ flushBytes, commits, reads, misses, tolls int64 }
+// totals is what a store had done by one time.
+type totals struct {
+	commits, reads          int64
+	blockMisses, extraReads int64
+	requests                int64
+	flushBytes, mergeBytes  int64
+}
 
 func (w *Worker) runWatch(ctx context.Context) {
-	ticker := time.NewTicker(watchEvery)
-	defer ticker.Stop()
-	s := &watch{Worker: w, recent: []activity{{}}, stalled: map[*volume.Volume]bool{}}
-	for {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
-		}
-		brief, cancel := context.WithTimeout(ctx, watchEvery)
-		_ = w.tree.Volumes.Refresh(brief) // a volume that fails here fails where it matters too
-		cancel()
-		w.tune()
-		s.shareBandwidth()
+	s := &watch{Worker: w, history: []totals{{}}, stalled: map[*volume.Volume]bool{}}
+	for tick := 1; alarm.Sleep(ctx, watchEvery) == nil; tick++ {
+		s.noteActivity()
+		w.measure(ctx)
+		w.writes.ManifestTrouble(w.tree.Shortage())
+		w.checkBallast.Ring()
 		s.report()
+		if s.idle() {
+			s.sleep(ctx)
+			w.pickAgain.Ring()
+		} else if tick%ticksPerPick == 0 {
+			w.pickAgain.Ring()
+		}
 	}
 }
 
-// shareBandwidth tells the limiters whether users are waiting for merges, and the picker whether
-// to merge more than it must: only with bandwidth to spare, and for readers or in a lull.
-func (w *watch) shareBandwidth() {
-	env, then := w.tree.Env, w.recent[0]
-	now := activity{commits: w.writes.Commits.Load(), reads: w.reads(), misses: env.Blocks.Reads(sstable.Volume), tolls: env.Blocks.TollReads.Load()}
-	busy, taxed := w.writes.Busy(), (now.tolls-then.tolls)*taxedShare > now.misses-then.misses
+func (w *watch) totals() totals {
+	blocks := w.tree.Env.Blocks
+	t := totals{
+		commits: w.writes.Commits.Load(), reads: w.reads(),
+		blockMisses: blocks.Reads(sstable.Volume), extraReads: blocks.ExtraReads.Load(),
+	}
 	for _, v := range w.tree.Volumes.All {
-		if v.Limiter.SetUrgent(busy || taxed); v.TakesTables {
-			now.flushBytes += v.Limiter.Stats().Flush.WriteBytes
+		io := v.Limiter.Stats()
+		t.requests += io.Total().Requests
+		if v.TakesTables {
+			t.flushBytes += io.Flush.WriteBytes
+			t.mergeBytes += io.Compaction.ReadBytes + io.Compaction.WriteBytes
 		}
 	}
-	w.recent = append(w.recent[max(0, len(w.recent)-int(spareAfter/watchEvery)):], now)
-	then = w.recent[0]
-	_, bandwidth := w.tree.Volumes.TableRoom()
-	idle := float64(now.flushBytes-then.flushBytes)*spareShare < float64(cmp.Or(bandwidth, commit.AssumedBytesPerSec))*spareAfter.Seconds()
-	w.spare.Store(idle && !busy && (now.reads > then.reads || now.commits == then.commits))
+	return t
+}
+
+func (w *watch) noteActivity() {
+	now := w.totals()
+	w.history = append(w.history[max(0, len(w.history)-recentTicks):], now)
+	then := w.history[0]
+	w.reviewing.Lock()
+	defer w.reviewing.Unlock()
+	w.recent = pressure.Activity{
+		Measured:         true,
+		FlushBytesPerSec: now.flushBytes - then.flushBytes, MergeBytesPerSec: now.mergeBytes - then.mergeBytes,
+		Reads: now.reads - then.reads, Commits: now.commits - then.commits,
+		BlockMisses: now.blockMisses - then.blockMisses, ExtraReads: now.extraReads - then.extraReads,
+		WritersWaited: w.writes.WritersWaited(),
+	}
 }
 
 func (w *watch) report() {
 	for _, v := range w.tree.Volumes.All {
 		waiting := v.Limiter.Stats().OldestInFlight
-		if stalled := waiting >= stallAfter; stalled && !w.stalled[v] {
+		stalled := waiting >= stallAfter
+		if stalled && !w.stalled[v] {
 			w.log.Warn("volume has stalled", "dir", v.Dir, "waiting", waiting)
 		} else if !stalled && w.stalled[v] {
 			w.log.Info("volume is answering again", "dir", v.Dir)
 		}
-		w.stalled[v] = waiting >= stallAfter
+		w.stalled[v] = stalled
 	}
 	full := errors.Is(w.writes.Err(), vfs.ErrNoSpace)
 	if full && !w.full {

@@ -1,4 +1,3 @@
-// Package background runs a store's own work: flushes, merges, ingests and upkeep.
 package background
 
 import (
@@ -11,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sluice/sluice/db/internal/build"
 	"github.com/sluice/sluice/db/internal/commit"
-	"github.com/sluice/sluice/db/internal/manifest"
 	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/alarm"
@@ -20,8 +19,7 @@ import (
 )
 
 const (
-	// A job that fails is tried again after retryPause: for ever while space or
-	// descriptors are short, and otherwise maxAttempts times in all.
+	// A job that fails is tried again after retryPause, maxAttempts times in all.
 	retryPause  = 500 * time.Millisecond
 	maxAttempts = 3
 )
@@ -41,26 +39,20 @@ type Worker struct {
 
 	recovered *memtable.Memtable // whose flush ends the need for an earlier Open's log
 
-	flushes, upkeep group      // upkeep is everything but flushes
-	joining         sync.Mutex // orders a user's call that joins upkeep against Close
-	changed         alarm.Bell
+	flushes, upkeep group        // upkeep is everything but flushes
+	joining         sync.Mutex   // orders a user's call that joins upkeep against Close
+	calls           atomic.Int64 // that have joined
 	sorted          chan *memtable.Memtable
+	pickAgain       alarm.Bell
+	checkBallast    alarm.Bell
 	flushedOne      alarm.Bell
-	status          atomic.Pointer[Status]
-	spare           atomic.Bool
-	space
 
-	// planning is held from choosing or placing tables until the choice is recorded.
-	planning chan struct{}
-	running  []*job // guarded by planning
-}
+	reviews
+	covered     atomic.Pointer[coverage]
+	settledOn   atomic.Pointer[basis] // nil if a merge was running or wanted
+	mergedBytes atomic.Int64          // the inputs of the merges that have ended
 
-// Status is the tree's condition when it was last looked at.
-type Status struct {
-	GarbageBytes int64
-	Debt         float64
-	Settled      bool // no merge is running or wanted
-	of           *manifest.Manifest
+	flushOverwrites, mergeOverwrites build.Overwrites
 }
 
 // group is goroutines that stop together.
@@ -95,29 +87,24 @@ func (g *group) stop() {
 func Start(t *tree.Tree, writes *commit.Pipeline, recovered *memtable.Memtable, reads func() int64, log *slog.Logger) *Worker {
 	w := &Worker{
 		tree: t, writes: writes, recovered: recovered, reads: reads, log: log,
-		sorted:  make(chan *memtable.Memtable),
-		changed: alarm.NewBell(), flushedOne: alarm.NewBell(), planning: make(chan struct{}, 1),
+		sorted:    make(chan *memtable.Memtable),
+		pickAgain: alarm.NewBell(), checkBallast: alarm.NewBell(), flushedOne: alarm.NewBell(),
 	}
 	w.flushes.init(ratelimit.Flush)
 	w.upkeep.init(ratelimit.Compaction)
-	w.assess()
+	w.covered.Store(new(coverage))
+	w.Review()
 	w.flushes.start(w.runSorts)
 	w.flushes.start(w.runFlushes)
-	for _, run := range []func(context.Context){w.runMerges, w.runWatch, w.runChores, w.runExpirySaves} {
+	for _, run := range []func(context.Context){w.runPicker, w.runWatch, w.runChores, w.runExpirySaves} {
 		w.upkeep.start(run)
 	}
 	return w
 }
 
-// Status returns the tree's condition.
-func (w *Worker) Status() Status {
-	s := *w.status.Load()
-	s.Settled = s.Settled && s.of == w.tree.Manifest() && !w.writes.Flushing()
-	return s
-}
-
-// Close abandons merges, makes every write durable, and stops. If all is well it leaves no log.
-func (w *Worker) Close() error {
+// Close abandons the merges that are running, makes every write durable, and stops. If all is well it
+// leaves no log. A store that was open only briefly first catches up on merges, until hurry ends.
+func (w *Worker) Close(hurry context.Context) error {
 	w.joining.Lock()
 	w.upkeep.cancel()
 	w.joining.Unlock()
@@ -128,6 +115,7 @@ func (w *Worker) Close() error {
 	ctx := context.Background()
 	if flushed {
 		w.dropLog(ctx)
+		w.catchUp(ratelimit.WithClass(hurry, ratelimit.Compaction))
 	}
 	w.tree.EmptyTrash(ctx)
 	w.tree.Volumes.DropBallast(ctx)
@@ -138,19 +126,27 @@ func (w *Worker) Close() error {
 func (w *Worker) join(ctx context.Context) (_ context.Context, end func(), _ error) {
 	w.joining.Lock()
 	defer w.joining.Unlock()
-	if err := cmp.Or(w.cause(w.upkeep.ctx.Err()), w.writes.Refusal(), ctx.Err()); err != nil {
+	if err := cmp.Or(w.Cause(w.upkeep.ctx.Err()), w.writes.Refusal(), ctx.Err()); err != nil {
 		return nil, nil, err
 	}
 	w.upkeep.wg.Add(1)
+	w.calls.Add(1)
+	w.tree.NoteUse()
 	ctx, unbind := w.upkeep.bind(ratelimit.WithClass(ctx, ratelimit.Compaction))
 	return ctx, func() {
 		unbind()
+		w.calls.Add(-1)
 		w.upkeep.wg.Done()
 	}, nil
 }
 
-// cause returns err, or ErrClosed if it is Close that ended the work.
-func (w *Worker) cause(err error) error {
+// UntilClose returns a context that also ends when Close begins. Close does not wait for end.
+func (w *Worker) UntilClose(ctx context.Context) (_ context.Context, end func()) {
+	return w.upkeep.bind(ctx)
+}
+
+// Cause returns err, or ErrClosed if it is Close that ended the work.
+func (w *Worker) Cause(err error) error {
 	switch {
 	case err == nil || w.upkeep.ctx.Err() == nil:
 		return err
@@ -177,29 +173,30 @@ func (w *Worker) Run(ctx context.Context, work func(context.Context) error) erro
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
-	return w.cause(err)
+	return w.Cause(err)
 }
 
-// attempt runs job until it succeeds, cannot, or ctx ends. It tells report of each failure that may pass.
-func (w *Worker) attempt(ctx context.Context, job func() error, report func(error)) error {
-	for failures, shortages := 0, 0; ; {
+// retry runs job until it succeeds, has failed maxAttempts times, or meets a shortage, which the caller must deal with.
+func (w *Worker) retry(ctx context.Context, job func() error) error {
+	for attempt := 1; ; attempt++ {
 		err := job()
-		if err == nil || ctx.Err() != nil {
+		if err == nil || ctx.Err() != nil || attempt == maxAttempts || w.tree.Volumes.Shortage(ctx, err) {
 			return err
 		}
-		pause := w.upkeep.ctx // Close hurries the last attempts
-		if w.tree.Volumes.Shortage(ctx, err) {
-			if shortages++; shortages == 1 { // another volume, or the ballast's space, may do
-				_ = w.tree.Volumes.Refresh(ctx)
-				continue
-			}
-			report(err)
-			pause = ctx
-		} else if failures++; failures == maxAttempts {
-			return err
-		}
-		if _ = alarm.Sleep(pause, retryPause); ctx.Err() != nil {
+		_ = alarm.Sleep(w.upkeep.ctx, retryPause) // Close hurries the last attempts
+		if ctx.Err() != nil {
 			return err
 		}
 	}
+}
+
+// apply makes an edit to the tables. If that fails, the store takes no more writes.
+func (w *Worker) apply(e tree.Edit) error {
+	err := w.tree.Apply(w.upkeep.ctx, e) // so that Close does not wait for a shortage to pass
+	if err != nil {
+		w.writes.Fail(err)
+		return err
+	}
+	w.Edited()
+	return nil
 }

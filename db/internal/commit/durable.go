@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/sluice/sluice/db/internal/memtable"
@@ -28,9 +29,14 @@ func (p *Pipeline) reveal(h hidden) {
 // advance notes that the writes up to seq are durable. It requires p.mu.
 func (p *Pipeline) advance(seq keys.Seq) {
 	p.durable = max(p.durable, seq)
+	p.forgetDurable()
 	n := 0
-	for ; n < len(p.hidden) && (!p.hidden[n].durable || p.hidden[n].seq <= p.durable); n++ {
-		p.reveal(p.hidden[n])
+	for _, h := range p.hidden {
+		if h.durable && h.seq > p.durable {
+			break
+		}
+		p.reveal(h)
+		n++
 	}
 	kept := copy(p.hidden, p.hidden[n:])
 	clear(p.hidden[kept:])
@@ -43,7 +49,7 @@ func (p *Pipeline) advance(seq keys.Seq) {
 func (p *Pipeline) Sync(ctx context.Context) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := p.await(ctx, func() bool { return !p.gated }, p.stuck); err != nil {
+	if err := p.await(ctx, func() bool { return !p.gated }, func() error { return cmp.Or(p.stuck(), p.manifestTrouble) }); err != nil {
 		return err
 	}
 	if p.failure != nil {

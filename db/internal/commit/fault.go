@@ -14,10 +14,45 @@ func (p *Pipeline) stuck() error {
 
 // bothBlocked says why neither a flush nor the log can go on, if that is so. It requires p.mu.
 func (p *Pipeline) bothBlocked() error {
-	if p.logTrouble != nil || len(p.buffers) > 0 && p.buffers[0].recovered {
-		return p.flushTrouble
+	// The log cannot pass a recovered memtable, whose writes it does not hold.
+	behindRecovered := len(p.buffers) > 0 && p.buffers[0].recovered
+	if p.logTrouble != nil || behindRecovered {
+		return p.flushBlockage()
+	}
+	if p.logAwaitsManifest.Load() {
+		return p.manifestTrouble
 	}
 	return nil
+}
+
+// flushBlockage says why no flush can end at present, if that is so. It requires p.mu.
+func (p *Pipeline) flushBlockage() error { return cmp.Or(p.flushTrouble, p.manifestTrouble) }
+
+// gateTrouble says why a writer should not wait for CommitTables, if that is so. It requires p.mu.
+func (p *Pipeline) gateTrouble() error { return cmp.Or(p.Refusal(), p.manifestTrouble) }
+
+// FlushTrouble reports why flushes are failing, or with nil that they work again.
+func (p *Pipeline) FlushTrouble(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.flushTrouble = err
+	p.troubleChanged()
+}
+
+// ManifestTrouble reports what a save of the manifest is waiting for, or with nil that none is.
+func (p *Pipeline) ManifestTrouble(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err != nil || p.manifestTrouble != nil {
+		p.manifestTrouble = err
+		p.troubleChanged()
+	}
+}
+
+func (p *Pipeline) troubleChanged() {
+	p.setCannotFlush(p.flushBlockage() != nil)
+	p.broadcast()
+	p.logWork.Ring()
 }
 
 // Fail refuses all further writes.
@@ -53,10 +88,13 @@ func (p *Pipeline) Refusal() error {
 	return nil
 }
 
-// Err is Refusal, or else ErrNoSpace while values are being refused for that.
+// Err says why values are being refused, for good or for the present, or returns nil.
 func (p *Pipeline) Err() error {
-	if err := p.Refusal(); err != nil || p.hasRoom(0) {
+	if err := p.Refusal(); err != nil {
 		return err
 	}
-	return vfs.ErrNoSpace
+	if p.Full() {
+		return vfs.ErrNoSpace
+	}
+	return cmp.Or(p.tree.Shortage(), p.blockage())
 }

@@ -28,21 +28,14 @@ func (p *Pipeline) TakeSealed() *memtable.Memtable {
 func (p *Pipeline) Awaited(mem *memtable.Memtable) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.wanted > p.durable && p.durable < mem.Last() || p.limits.backlog.Load() > mem.Bytes()+p.limits.memtableBytes.Load()/4
+	syncWaits := p.wanted > p.durable && p.durable < mem.Last()
+	nextIsFilling := p.backlog.Load() > mem.Bytes()+p.memtableBytes()/4
+	return syncWaits || nextIsFilling
 }
 
 // Progress reports that the flusher has written this many more of the memtables'
 // bytes, or has lost them if it is negative. Writers are admitted as it goes.
-func (p *Pipeline) Progress(bytes int64) { p.limits.backlog.Add(-bytes) }
-
-// FlushTrouble reports why flushes are failing, or with nil that they work again.
-func (p *Pipeline) FlushTrouble(err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.setFlushTrouble(err)
-	p.broadcast()
-	p.logWork.Ring()
-}
+func (p *Pipeline) Progress(bytes int64) { p.backlog.Add(-bytes) }
 
 // Durable reports that a saved manifest holds the writes up to seq.
 func (p *Pipeline) Durable(seq keys.Seq) {
@@ -63,10 +56,12 @@ func (p *Pipeline) Flushed() {
 
 func (p *Pipeline) dropOldest() {
 	b := p.buffers[0]
-	if p.buffers[0], p.buffers = nil, p.buffers[1:]; len(p.buffers) == 0 {
-		p.memory.holders.Add(-1)
+	p.buffers[0], p.buffers = nil, p.buffers[1:]
+	if len(p.buffers) == 0 {
+		p.memory.stores.Add(-1)
 	}
-	p.hold(-b.Bytes())
+	p.countBytes(-b.Bytes())
+	p.updateLoading()
 	b.Unref()
 }
 
@@ -80,14 +75,26 @@ func (p *Pipeline) Flush(ctx context.Context) error {
 func (p *Pipeline) flush(ctx context.Context) error {
 	seq := p.last
 	p.seal()
-	return p.await(ctx, func() bool { return p.flushed >= seq }, func() error { return p.flushTrouble })
+	return p.await(ctx, func() bool { return p.flushed >= seq }, p.flushBlockage)
 }
 
-// Flushing reports whether any memtable is sealed.
-func (p *Pipeline) Flushing() bool {
+// Pending says what the memtables hold.
+type Pending struct {
+	Writes  bool // any at all
+	Sealed  bool // a flush is running or due
+	Deletes bool // whose garbage will show only once they are flushed
+}
+
+// Pending returns what the memtables hold.
+func (p *Pipeline) Pending() (pending Pending) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return len(p.buffers) > 0 && p.buffers[0] != p.active
+	for _, b := range p.buffers {
+		pending.Writes = true
+		pending.Sealed = pending.Sealed || b != p.active
+		pending.Deletes = pending.Deletes || b.deletes
+	}
+	return pending
 }
 
 // Drain refuses further writes, and makes the earlier ones durable. It reports
@@ -96,7 +103,8 @@ func (p *Pipeline) Drain() (flushed bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.refusal.Store(&tree.ErrClosed)
-	p.broadcast()
+	p.manifestTrouble = nil // a save that is waiting will now succeed or fail
+	p.troubleChanged()
 	ctx := context.Background()
 	_ = p.await(ctx, func() bool { return !p.gated }, func() error { return p.flushTrouble })
 	if p.flush(ctx) == nil {
@@ -112,13 +120,17 @@ func (p *Pipeline) Drain() (flushed bool, err error) {
 func (p *Pipeline) Close() {
 	p.stop()
 	<-p.stopped
+	p.pacer.refuseAll(tree.ErrClosed)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.failure, p.active = tree.ErrClosed, nil
-	p.setFlushTrouble(tree.ErrClosed)
-	p.broadcast()
+	p.flushTrouble = tree.ErrClosed
+	p.troubleChanged()
 	_ = p.await(context.Background(), func() bool { return !p.gated }, func() error { return nil })
 	for len(p.buffers) > 0 {
 		p.dropOldest()
 	}
+	p.undurable = nil
+	p.checkOverdue()
+	p.overdueTimer.Stop()
 }

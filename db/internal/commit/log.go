@@ -7,9 +7,6 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/sluice/sluice/db/internal/manifest"
-	"github.com/sluice/sluice/db/internal/tree"
-	"github.com/sluice/sluice/db/internal/volume"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/vfs"
@@ -24,10 +21,6 @@ const (
 	// For eagerFor after a durable write, the log keeps up with the others, so that
 	// the next durable write does not have to carry them.
 	eagerFor = 2 * time.Second
-	// bulkShare: a backlog of this part of a memtable is flushed instead of logged.
-	bulkShare = 4
-	// A file holds this part of the memory, so that a few cover a memtable.
-	logFileShare, maxLogFileBytes = 32, 16 << 20
 
 	// Gathering ends when no writer has come for gatherPatience, which is far less
 	// than a device write, or after gatherSpins, since virtual time stands still.
@@ -46,18 +39,9 @@ type logger struct {
 	eagerUntil time.Time
 }
 
-// logFileBytes is the size to which the log's files grow. They are kept until Close, so on a full disk they stay small.
-func (p *Pipeline) logFileBytes() int64 {
-	size := min(p.memory.limit/logFileShare, maxLogFileBytes)
-	if p.tree.Volumes.Log.TakesTables {
-		size = min(size, p.limits.conditions.Load().RoomBytes/roomShare)
-	}
-	return size
-}
-
 func (p *Pipeline) runLog(ctx context.Context) {
 	defer close(p.stopped)
-	l := &logger{Pipeline: p, writer: wal.NewWriter(logFiles{p.tree}, p.tree.Manifest().StoreID, p.logFileBytes)}
+	l := &logger{Pipeline: p, writer: wal.NewWriter(logFiles{p}, p.tree.Manifest().StoreID)}
 	defer func() { _ = l.writer.Close() }() // every write to its files was durable
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
@@ -104,31 +88,57 @@ func (l *logger) gather() {
 // choose returns the memtable to log from now, or else how long until it should
 // look again; 0 is until something changes.
 func (l *logger) choose(now time.Time) (*buffer, time.Duration) {
-	waiting := l.wanted > l.durable
-	if waiting {
+	if l.awaited() {
 		l.eagerUntil = now.Add(eagerFor)
 	}
-	blocked := l.logTrouble != nil // or, below, by an earlier memtable that is left to its flush
+	// The log has no gaps, so it cannot pass a memtable that is left to its flush.
+	blocked := l.logTrouble != nil
 	for _, b := range l.buffers {
-		if b.Last() <= l.durable {
-			continue
-		}
-		bulk := b.Unlogged()*bulkShare >= l.limits.memtableBytes.Load() && l.flushTrouble == nil
-		if b != l.active {
-			if blocked = blocked || bulk || b.recovered || !waiting && l.flushTrouble == nil && now.Before(b.unloggedSince.Add(noSyncDelay)); !blocked {
-				return b, 0
-			}
-			continue
-		}
-		wait := b.unloggedSince.Add(noSyncDelay).Sub(now)
-		switch due := waiting || wait <= 0; {
-		case due && (bulk || l.logTrouble != nil) && l.flushTrouble == nil:
-			l.seal()
-		case due && !blocked, !blocked && b.Unlogged() >= frameBytes && now.Before(l.eagerUntil):
+		switch {
+		case b.Last() <= l.durable:
+		case b == l.active:
+			return l.chooseActive(b, now, blocked)
+		case blocked || l.leftToFlush(b, now):
+			blocked = true
+		default:
 			return b, 0
-		case !due:
-			return nil, wait
 		}
+	}
+	return nil, 0
+}
+
+// awaited reports whether anyone is waiting for a write to be durable.
+func (l *logger) awaited() bool { return l.wanted > l.durable }
+
+// leftToFlush reports whether a sealed memtable should not be logged now.
+func (l *logger) leftToFlush(b *buffer, now time.Time) bool {
+	switch {
+	case b.recovered: // an earlier Open's log holds it, which this one cannot continue
+		return true
+	case l.isBulk(b):
+		return true
+	case l.awaited() || l.cannotFlush.Load():
+		return false
+	}
+	return now.Before(b.unloggedSince.Add(noSyncDelay)) // its flush may yet end in time
+}
+
+// chooseActive is choose for the memtable that is being written.
+func (l *logger) chooseActive(b *buffer, now time.Time, blocked bool) (*buffer, time.Duration) {
+	if wait := b.unloggedSince.Add(noSyncDelay).Sub(now); wait > 0 && !l.awaited() {
+		eager := now.Before(l.eagerUntil) && b.Unlogged() >= frameBytes
+		if eager && !blocked {
+			return b, 0
+		}
+		return nil, wait
+	}
+	// It is due.
+	onlyFlushWorks := l.logTrouble != nil && !l.cannotFlush.Load()
+	switch {
+	case l.isBulk(b) || onlyFlushWorks:
+		l.seal()
+	case !blocked:
+		return b, 0
 	}
 	return nil, 0
 }
@@ -141,7 +151,7 @@ func (l *logger) write(ctx context.Context, b *buffer) {
 	if b.Unlogged() == 0 {
 		b.unloggedSince, l.arrivals = time.Time{}, 0
 	}
-	if l.wanted <= l.durable {
+	if !l.awaited() && !l.overdue.Load() {
 		ctx = ratelimit.WithClass(ctx, ratelimit.Flush)
 	}
 	b.Ref()
@@ -150,14 +160,15 @@ func (l *logger) write(ctx context.Context, b *buffer) {
 		flushed := l.flushed
 		l.mu.Unlock()
 		size, err := l.writer.Append(ctx, first, last, l.pieces, flushed)
-		shortage := errors.Is(err, wal.ErrNoFile) && l.tree.Volumes.Shortage(ctx, err)
+		shortage := errors.Is(err, wal.ErrNoFile) && (errors.Is(err, errNoLogRoom) || l.tree.Volumes.Shortage(ctx, err))
 		l.mu.Lock()
 		if err == nil {
 			l.logTrouble, l.writers = nil, group+l.arrivals
 			l.logged(b, last, size)
 			return
 		}
-		if l.logTrouble = err; ctx.Err() != nil {
+		l.logTrouble = err
+		if ctx.Err() != nil {
 			return
 		}
 		if !shortage {
@@ -179,30 +190,9 @@ func (l *logger) logged(b *buffer, last keys.Seq, size int64) {
 	l.LogWrites.Add(1)
 	l.LogBytes.Add(size)
 	// Small frames are mostly padding, so the log can outgrow its memtable.
-	if b.logBytes += size; b == l.active && b.logBytes >= l.limits.memtableBytes.Load() {
+	b.logBytes += size
+	if b == l.active && b.logBytes >= min(l.memtableBytes(), l.Limits().Log.MemtableBytes) {
 		l.seal()
 	}
 	l.advance(last)
-}
-
-// logFiles is wal.Files for a tree.
-type logFiles struct{ *tree.Tree }
-
-func (t logFiles) Create(ctx context.Context) (uint64, vfs.File, error) {
-	num := t.Volumes.NewFileNum()
-	f, err := t.Volumes.Log.Create(ctx, num, volume.LogExt, vfs.SyncEachWrite)
-	return num, f, err
-}
-
-func (t logFiles) Record(ctx context.Context, files []wal.File) error {
-	log := t.Volumes.Log
-	if err := log.FS.SyncDir(ctx, log.Dir); err != nil {
-		return err
-	}
-	return t.Apply(ctx, tree.Edit{Change: func(m *manifest.Manifest) { m.LogVolume, m.Logs = log.ID, files }})
-}
-
-func (t logFiles) Discard(num uint64) {
-	log := t.Volumes.Log
-	_ = log.FS.Remove(context.Background(), log.Path(num, volume.LogExt)) // or else at the next Open
 }

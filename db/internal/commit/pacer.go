@@ -2,130 +2,126 @@ package commit
 
 import (
 	"context"
-	"runtime"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/sluice/sluice/db/internal/memtable"
-	"github.com/sluice/sluice/internal/batch"
-	"github.com/sluice/sluice/vfs"
+	"github.com/tidwall/btree"
 )
 
 const (
-	// Pacing begins once a full memtable is waiting, and stops writers at this much more.
-	backlogSlack = 0.6
-	// Across a pool it begins when memtables hold half of the memory, with this much slack.
-	poolSlack = 0.15
-
-	// A writer sleeps at least minPause, and earns credit meanwhile, so that few writes sleep at all.
+	// A large write is granted in pieces of this size, so that no writer waits long for the debt of another.
+	maxGrantBytes = 16 << 10
+	// Waiting writers are served no more often than minPause. Credit builds up meanwhile, so that few writes wait at all.
 	minPause, maxPause = time.Millisecond, 10 * time.Millisecond
 	burst              = 2 * minPause
-
-	// smallWriteBytes: a durable write up to this size pays, but queues only when writers are stopped.
-	smallWriteBytes = 16 << 10
-	// Writers that never block would keep completed I/O waiting for a processor.
-	yieldBytes = 32 << 10
 )
 
-// pacer admits bytes, first come first served, at a rate that falls smoothly from
-// unlimited to nothing as pressure goes from 0 to 1. Wherever the disk's real rate
-// lies, pressure settles where the two are equal.
+// pacer is a token bucket of bytes, which the writers that wait for it share equally.
+// So a small write passes any number of larger ones, and yet none starves.
 type pacer struct {
-	admitted atomic.Int64
-	waited   atomic.Bool
+	timer *time.Timer // runs while anyone waits
 
-	mu      sync.Mutex
-	asked   float64 // bytes, while under pressure
-	granted float64
-	at      time.Time
+	mu           sync.Mutex
+	credit       float64 // bytes; negative by at most one grant
+	refilled     time.Time
+	share        float64 // the bytes that a writer would have had if it had always been waiting
+	waiting      *btree.BTreeG[*request]
+	waitingBytes float64
+	arrivals     uint64
 }
 
-// rate returns the bytes a second that writers may have, or false if there is no limit.
-func (p *Pipeline) rate() (bytesPerSec float64, limited bool) {
-	c := p.limits.conditions.Load()
-	byBacklog := (float64(p.limits.backlog.Load())/float64(p.limits.memtableBytes.Load()) - 1) / backlogSlack
-	byPool := (p.memory.fullness() - 0.5) / poolSlack
-	x, debt := min(max(byBacklog, byPool), 1), c.Debt
-	if x <= 0 && debt <= 0 {
-		return 0, false
+type request struct {
+	bytes   float64
+	due     float64 // the share at which it has been paid for
+	arrival uint64  // breaks ties
+	answer  chan error
+}
+
+func (p *pacer) init(serve func()) {
+	p.waiting = btree.NewBTreeGOptions(func(a, b *request) bool {
+		return a.due < b.due || a.due == b.due && a.arrival < b.arrival
+	}, btree.Options{NoLocks: true})
+	p.timer = time.AfterFunc(maxPause, serve)
+	p.timer.Stop()
+}
+
+// take returns once bytes have been granted, and says how long it waited.
+func (p *pacer) take(ctx context.Context, bytes int64, rate float64) (time.Duration, error) {
+	p.mu.Lock()
+	if p.waiting.Len() == 0 {
+		p.refill(rate)
+		if p.credit > 0 {
+			p.credit -= float64(bytes)
+			p.mu.Unlock()
+			return 0, nil
+		}
+		p.schedule(rate)
 	}
-	// Debt weighs more, since each byte admitted then costs several in merges.
-	return 1.5 * float64(c.BytesPerSec) * min((1-x)/max(x, 0), (1-debt)*(1-debt)/debt), true
-}
+	p.arrivals++
+	r := &request{bytes: float64(bytes), due: p.share + float64(bytes), arrival: p.arrivals, answer: make(chan error, 1)}
+	p.waiting.Set(r)
+	p.waitingBytes += r.bytes
+	p.mu.Unlock()
 
-// admit waits until w may be written, or says why it may not.
-func (p *Pipeline) admit(ctx context.Context, w Write) error {
-	size := memtable.Cost(w.Batch)
-	if after := p.pacer.admitted.Add(size); after/yieldBytes != (after-size)/yieldBytes && !w.Durable {
-		runtime.Gosched()
-	}
-	return p.Pace(ctx, w.Batch, size, w.Durable && size <= smallWriteBytes)
-}
-
-// Pace waits for the turn of a write of this size. If b is not nil it must fit on
-// the disk, for which deletes wait if a merge is in the way. A write that is urgent
-// waits only while all writers are stopped.
-func (p *Pipeline) Pace(ctx context.Context, b *batch.Batch, size int64, urgent bool) error {
-	ticket := -1.0
-	for {
-		if err := p.Refusal(); err != nil {
-			return err
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if b != nil && !p.fits(b, size) {
-			if b.HasPuts || !p.limits.conditions.Load().Borrowed {
-				return vfs.ErrNoSpace
-			}
-			time.Sleep(maxPause)
-			continue
-		}
-		rate, limited := p.rate()
-		if !limited {
-			return nil
-		}
-		pause := p.pacer.turn(&ticket, size, rate)
-		if rate > 0 && (pause == 0 || urgent) {
-			return nil
-		}
-		if rate == 0 {
-			if err := p.fullForGood(); err != nil {
-				return err
-			}
-		}
-		p.pacer.waited.Store(true)
-		p.PacingWait.Add(int64(pause))
-		time.Sleep(pause)
+	start := time.Now()
+	select {
+	case err := <-r.answer:
+		return time.Since(start), err
+	case <-ctx.Done():
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.remove(r)
+		return time.Since(start), ctx.Err()
 	}
 }
 
-// fullForGood returns an error if stopped writers are waiting for something that lacks disk space.
-func (p *Pipeline) fullForGood() error {
-	if !p.limits.troubled.Load() {
-		return nil
-	}
+// serve grants what the credit allows, soonest due first.
+func (p *pacer) serve(rate float64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.flushTrouble
+	p.refill(rate)
+	for p.waiting.Len() > 0 && p.credit > 0 {
+		r, _ := p.waiting.Min()
+		p.credit -= r.bytes
+		p.share += r.bytes / float64(p.waiting.Len())
+		p.remove(r)
+		r.answer <- nil
+	}
+	if p.waiting.Len() > 0 {
+		p.schedule(rate)
+	}
 }
 
-// turn takes a ticket on its first call, and returns how long to sleep before asking again, or 0.
-func (p *pacer) turn(ticket *float64, size int64, rate float64) time.Duration {
+// refuseAll ends every wait with err.
+func (p *pacer) refuseAll(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	for _, r := range p.waiting.Items() {
+		p.remove(r)
+		r.answer <- err
+	}
+}
+
+// remove requires p.mu, as do refill and schedule.
+func (p *pacer) remove(r *request) {
+	if _, found := p.waiting.Delete(r); found {
+		p.waitingBytes -= r.bytes
+	}
+}
+
+func (p *pacer) refill(rate float64) {
+	const fastest = 1 << 36 // stands in for no limit
+	rate = min(rate, fastest)
 	now := time.Now()
-	p.granted = min(p.granted+rate*now.Sub(p.at).Seconds(), p.asked+rate*burst.Seconds())
-	p.at = now
-	if *ticket < 0 {
-		*ticket, p.asked = p.asked, p.asked+float64(size)
+	earned := rate * now.Sub(p.refilled).Seconds()
+	p.credit = min(p.credit+earned, p.waitingBytes+rate*burst.Seconds())
+	p.refilled = now
+}
+
+func (p *pacer) schedule(rate float64) {
+	pause := maxPause
+	if -p.credit < rate*maxPause.Seconds() {
+		pause = max(time.Duration(-p.credit/rate*float64(time.Second)), minPause)
 	}
-	switch {
-	case rate == 0:
-		return maxPause
-	case *ticket <= p.granted:
-		return 0
-	}
-	return max(time.Duration(min((*ticket-p.granted)/rate, maxPause.Seconds())*float64(time.Second)), minPause)
+	p.timer.Reset(pause)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/db/internal/memtable"
+	"github.com/sluice/sluice/db/internal/pressure"
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/alarm"
 	"github.com/sluice/sluice/internal/keys"
@@ -25,8 +26,12 @@ type Pipeline struct {
 	tree   *tree.Tree
 	memory *Memory
 	log    *slog.Logger
-	pacer  pacer
-	limits limits
+
+	limits   atomic.Pointer[pressure.Limits]
+	pacer    pacer
+	admitted atomic.Int64 // bytes, in all
+	backlog  atomic.Int64 // memtable bytes that the flusher has not reached
+	waited   atomic.Bool  // a writer has been held up
 
 	refusal atomic.Pointer[error] // why writes are refused for good
 	sealed  alarm.Bell            // for the flusher
@@ -34,23 +39,32 @@ type Pipeline struct {
 	stop    context.CancelFunc
 	stopped chan struct{}
 
-	mu       sync.Mutex
-	buffers  []*buffer // oldest first
-	active   *buffer   // the last of them, or nil if that is sealed
-	held     int64     // their bytes
-	last     keys.Seq
-	durable  keys.Seq
-	flushed  keys.Seq
-	wanted   keys.Seq // someone is waiting for it to be durable
-	arrivals int      // durable commits that no log write has taken yet
-	hidden   []hidden
-	history  history
-	gated    bool          // a bypass is under way
-	changed  chan struct{} // if not nil, closed at the next change that anyone may be waiting for
+	mu        sync.Mutex
+	buffers   []*buffer // oldest first
+	active    *buffer   // the last of them, or nil if that is sealed
+	heldBytes int64     // of them all
+	loading   bool      // one of them is bulk
+	last      keys.Seq
+	durable   keys.Seq
+	flushed   keys.Seq
+	wanted    keys.Seq // someone is waiting for it to be durable
+	arrivals  int      // durable commits that no log write has taken yet
+	hidden    []hidden
+	history   history
+	gated     bool          // writers must wait for CommitTables
+	changed   chan struct{} // if not nil, closed at the next change that anyone may be waiting for
 
-	failure      error // the first fault that stops writes
-	flushTrouble error // why the oldest memtable cannot be flushed at present
-	logTrouble   error // and why nothing can be logged
+	undurable       []arrival // oldest first; about one for each frame of the log
+	overdue         atomic.Bool
+	overdueTimer    *time.Timer
+	overdueTimerSet bool
+
+	failure           error       // the first fault that stops writes
+	flushTrouble      error       // why the oldest memtable cannot be written at present
+	manifestTrouble   error       // why no manifest can be saved at present
+	logTrouble        error       // why nothing can be logged at present
+	cannotFlush       atomic.Bool // there is trouble of the first two kinds
+	logAwaitsManifest atomic.Bool
 }
 
 // buffer is a memtable on its way to the disk.
@@ -59,11 +73,13 @@ type buffer struct {
 	unloggedSince time.Time // zero if the log has taken everything
 	lastWrite     time.Time // roughly
 	logBytes      int64
+	deletes       bool // a batch in it did nothing but delete, or deleted a range
 	recovered     bool // the log that holds it belongs to an earlier Open
 	taken         bool // by the flusher
 }
 
 // Start returns a running pipeline. recovered holds the writes found in the log, or is nil.
+// It admits no write until SetLimits has been called.
 func Start(t *tree.Tree, memory *Memory, recovered *memtable.Memtable, log *slog.Logger) *Pipeline {
 	seq := t.Manifest().FlushedSeq
 	p := &Pipeline{
@@ -71,7 +87,10 @@ func Start(t *tree.Tree, memory *Memory, recovered *memtable.Memtable, log *slog
 		sealed: alarm.NewBell(), logWork: alarm.NewBell(), stopped: make(chan struct{}),
 	}
 	p.history.init()
-	p.Tune(Conditions{RoomBytes: 1 << 62, DeleteRoomBytes: 1 << 62})
+	p.pacer.init(p.servePacer)
+	p.overdueTimer = time.AfterFunc(overdueAfter, p.onOverdueTimer)
+	p.overdueTimer.Stop()
+	p.limits.Store(new(pressure.Limits))
 	if recovered != nil {
 		p.push(&buffer{Memtable: recovered, recovered: true})
 		p.last = recovered.Last()
@@ -86,41 +105,14 @@ func Start(t *tree.Tree, memory *Memory, recovered *memtable.Memtable, log *slog
 
 func (p *Pipeline) push(b *buffer) {
 	if len(p.buffers) == 0 {
-		p.memory.holders.Add(1)
+		p.memory.stores.Add(1)
 	}
 	p.buffers = append(p.buffers, b)
 }
 
 func (p *Pipeline) account(bytes int64) {
-	p.limits.backlog.Add(bytes)
-	p.hold(bytes)
-}
-
-// hold counts more bytes of memtables, or fewer. It requires p.mu.
-func (p *Pipeline) hold(bytes int64) {
-	p.held += bytes
-	if p.memory.bytes.Add(bytes); p.flushTrouble != nil {
-		p.memory.stranded.Add(bytes)
-	}
-}
-
-// setFlushTrouble requires p.mu.
-func (p *Pipeline) setFlushTrouble(err error) {
-	if err != nil && p.flushTrouble == nil {
-		p.memory.stranded.Add(p.held)
-	} else if err == nil && p.flushTrouble != nil {
-		p.memory.stranded.Add(-p.held)
-	}
-	p.flushTrouble = err
-	p.limits.troubled.Store(err != nil)
-}
-
-// seal hands the active memtable, if there is one, to the flusher. It requires p.mu.
-func (p *Pipeline) seal() {
-	if p.active != nil {
-		p.active = nil
-		p.sealed.Ring()
-	}
+	p.backlog.Add(bytes)
+	p.countBytes(bytes)
 }
 
 // await waits until done, trouble or the end of ctx. It requires p.mu, and releases it meanwhile.

@@ -43,9 +43,9 @@ func (h *history) add(seq keys.Seq, b *batch.Batch) {
 	}
 }
 
-func (h *history) addSpans(seq keys.Seq, spans []keys.Span) {
+func (h *history) addSpans(seq keys.Seq, spans rangedel.Set) {
 	written := h.push(seq)
-	for _, s := range spans {
+	for s := range spans.All() {
 		written.Add(s.Start, keys.Payload{byte(keys.DeleteRange)}, s.End)
 	}
 }

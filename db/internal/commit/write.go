@@ -60,7 +60,7 @@ func (p *Pipeline) Commit(ctx context.Context, w Write) error {
 // enter waits until a write may take its place in the order. It requires p.mu.
 func (p *Pipeline) enter(ctx context.Context, txn *Txn) error {
 	if p.gated {
-		if err := p.await(ctx, func() bool { return !p.gated }, p.Refusal); err != nil {
+		if err := p.await(ctx, func() bool { return !p.gated }, p.gateTrouble); err != nil {
 			return err
 		}
 	}
@@ -89,7 +89,7 @@ func (p *Pipeline) add(w Write) (seq keys.Seq, revealed bool) {
 		p.tree.AddMemtable(p.active.Memtable)
 	}
 	b := p.active
-	size, deletes := b.Bytes(), b.Deletes()
+	before, size, deletes := p.last, b.Bytes(), b.Deletes()
 	p.last = b.Add(w.Batch)
 	p.account(b.Bytes() - size)
 	p.Commits.Add(1)
@@ -98,6 +98,7 @@ func (p *Pipeline) add(w Write) (seq keys.Seq, revealed bool) {
 	if b.Deletes() != deletes {
 		h.deletes, h.in = b.Deletes(), b.Memtable
 	}
+	b.deletes = b.deletes || h.in != nil || !w.Batch.HasPuts
 	revealed = !w.Durable && len(p.hidden) == 0
 	if !revealed || p.history.txns > 0 {
 		p.history.add(p.last, w.Batch)
@@ -111,15 +112,20 @@ func (p *Pipeline) add(w Write) (seq keys.Seq, revealed bool) {
 	if w.Durable {
 		p.wanted, p.arrivals = p.last, p.arrivals+1
 	}
-	first := b.unloggedSince.IsZero()
-	if first {
-		b.unloggedSince = time.Now()
-		b.lastWrite = b.unloggedSince
+	firstUnlogged := b.unloggedSince.IsZero()
+	filledFrame := size/frameBytes != b.Bytes()/frameBytes
+	if firstUnlogged || filledFrame {
+		b.lastWrite = time.Now()
+		p.noteArrival(before, b.lastWrite)
+		p.updateLoading()
 	}
-	if first || w.Durable || (size^b.Bytes())&^(frameBytes-1) != 0 {
+	if firstUnlogged {
+		b.unloggedSince = b.lastWrite
+	}
+	if firstUnlogged || filledFrame || w.Durable {
 		p.logWork.Ring()
 	}
-	if b.Bytes() >= p.limits.memtableBytes.Load() {
+	if b.Bytes() >= p.memtableBytes() {
 		p.seal()
 	}
 	return p.last, revealed

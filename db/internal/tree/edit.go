@@ -1,120 +1,138 @@
 package tree
 
 import (
-	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"sync/atomic"
-	"time"
 
+	"github.com/sluice/sluice/compaction"
 	"github.com/sluice/sluice/db/internal/manifest"
-	"github.com/sluice/sluice/internal/alarm"
+	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/rangedel"
-	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/wal"
 )
 
-// shortageRetry is how often a save is tried while space or descriptors are short.
-const shortageRetry = 250 * time.Millisecond
-
-type editor struct {
-	turn     chan struct{} // held for the whole of an edit
-	manifest atomic.Pointer[manifest.Manifest]
-	failure  atomic.Pointer[error]
+// Edit is one atomic change to the tree. The types in this file are all that there are.
+type Edit interface {
+	// change alters a copy of the manifest.
+	change(t *Tree, m *manifest.Manifest)
+	// added returns the edit's new tables. The tree owns them from the call that takes the edit.
+	added() []*Table
 }
 
-// Edit is one atomic change to the tree.
-type Edit struct {
-	// Change alters a copy of the manifest. No other edit runs until this one ends.
-	Change func(m *manifest.Manifest)
-	// Added holds the tables that Change adds. The tree owns them from the call on.
-	Added []*Table
-	// Saved, if set, runs once the change is durable, before readers see it.
-	Saved func()
-	// Flushed means that the tables replace the oldest memtable.
-	Flushed bool
-	// Reveal, if not 0, becomes the last visible write in the same step.
-	Reveal keys.Seq
+// Flush replaces the oldest memtable with tables.
+type Flush struct {
+	Memtable *memtable.Memtable
+	Tables   []*Table
+	EndsLog  bool // the memtable was recovered, so an earlier Open's log is no longer needed
 }
 
-// Manifest returns the manifest last saved.
-func (t *Tree) Manifest() *manifest.Manifest { return t.manifest.Load() }
+func (e Flush) added() []*Table { return e.Tables }
 
-// Failure returns why a save has failed, if one has.
-func (t *Tree) Failure() error {
-	if err := t.failure.Load(); err != nil {
-		return *err
+func (e Flush) change(t *Tree, m *manifest.Manifest) {
+	m.FlushedSeq = e.Memtable.Last()
+	if e.EndsLog {
+		m.Logs = nil
 	}
-	return nil
+	m.Levels = append(m.Levels, described(e.Tables))
+	for f := range e.Memtable.Deletes().All() {
+		m.Deletes = m.Deletes.With(f)
+	}
+	t.reshape(m, nil)
 }
 
-// Apply saves an edit and publishes it. Once a save has failed, the disk may hold
-// either manifest: every later edit fails, and no table that either names is removed.
-// Closing, or the end of ctx, stops only the wait for a shortage to pass.
-func (t *Tree) Apply(ctx context.Context, e Edit) error {
-	t.turn <- struct{}{}
-	defer func() { <-t.turn }()
-	m := t.Manifest().Clone()
-	if t.Failure() == nil {
-		e.Change(m)
-		t.Volumes.Stamp(m)
-		m.Expired = t.Clock.Seen()
-		for _, table := range e.Added {
-			table.live.Store(true)
+// Merge replaces a merge's inputs with its output.
+type Merge struct {
+	Of     *RunningMerge
+	Tables []*Table
+}
+
+func (e Merge) added() []*Table { return e.Tables }
+
+func (e Merge) change(t *Tree, m *manifest.Manifest) {
+	plan := e.Of.Plan
+	merged := map[uint64]bool{}
+	for _, table := range slices.Concat(plan.Inputs...) {
+		merged[table.Num] = true
+	}
+	for level := plan.Low; level <= plan.High; level++ {
+		m.Levels[level] = slices.DeleteFunc(m.Levels[level], func(table *manifest.Table) bool { return merged[table.Num] })
+	}
+	m.Levels[plan.Low] = compaction.Insert(m.Levels[plan.Low], spanOf, described(e.Tables)...)
+	t.reshape(m, e.Of)
+}
+
+// Ingest adds a commit that was written straight to tables, and reveals it. Its writes
+// are numbered from 1 to Count, and follow Base in the store's order. There must be no memtable.
+type Ingest struct {
+	Runs    [][]*Table // oldest first
+	Deletes rangedel.Set
+	Count   uint64
+	Base    keys.Seq
+}
+
+func (e Ingest) added() []*Table { return slices.Concat(e.Runs...) }
+
+func (e Ingest) change(t *Tree, m *manifest.Manifest) {
+	m.FlushedSeq = e.Base + e.Count
+	for _, run := range e.Runs {
+		for _, table := range run {
+			table.SeqBase = e.Base
 		}
-		if err := t.save(ctx, m); err != nil {
-			t.failure.Store(new(fmt.Errorf("saving the manifest: %w", err)))
-		}
+		m.Levels = append(m.Levels, described(run))
 	}
-	if err := t.Failure(); err != nil {
-		t.Discard(e.Added...)
-		return err
+	for f := range e.Deletes.All() {
+		m.Deletes = m.Deletes.With(rangedel.Fragment{Span: f.Span, Seq: e.Base + f.Seq})
 	}
-	t.manifest.Store(m)
-	if e.Saved != nil {
-		e.Saved()
-	}
-	t.install(m, e)
-	return nil
+	t.reshape(m, nil)
 }
 
-func (t *Tree) save(ctx context.Context, m *manifest.Manifest) error {
-	// A save that was abandoned could land after a later one.
-	steady := ratelimit.WithClass(context.WithoutCancel(ctx), ratelimit.Flush)
-	for attempt := 0; ; attempt++ {
-		err := t.Volumes.Save(steady, m)
-		if err == nil || !t.Volumes.Shortage(steady, err) || attempt > 0 && (t.Closed() || alarm.Sleep(ctx, shortageRetry) != nil) {
-			return err
-		}
+// Written returns the spans that e writes to.
+func (e Ingest) Written() rangedel.Set {
+	var written rangedel.Set
+	for _, table := range e.added() {
+		written = written.With(rangedel.Fragment{Span: table.Span})
 	}
+	for f := range e.Deletes.All() {
+		written = written.With(f)
+	}
+	return written
 }
 
-func (t *Tree) install(m *manifest.Manifest, e Edit) {
-	t.mu.RLock()
-	old := t.state
-	old.Ref()
-	t.mu.RUnlock()
-	defer old.Release() // outside the lock, since it may free a memtable
-	known := slices.AppendSeq(slices.Clone(e.Added), maps.Values(old.ByNum))
-	v := t.newVersion(m, known)
-	for _, table := range known {
-		if v.ByNum[table.Num] == nil {
-			table.live.Store(false)
-			if old.ByNum[table.Num] == nil {
-				t.Discard(table)
-			}
-		}
-	}
+// DropDeleted removes the tables that deleted ranges cover, once no snapshot holds them.
+type DropDeleted struct{ noTables }
 
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	mems := t.state.Mems
-	if e.Flushed {
-		mems = mems[:len(mems)-1]
+func (DropDeleted) change(t *Tree, m *manifest.Manifest) { t.reshape(m, nil) }
+
+// SetLog replaces the list of files that recovery will read.
+type SetLog struct {
+	noTables
+	Files []wal.File
+}
+
+func (e SetLog) change(t *Tree, m *manifest.Manifest) {
+	m.LogVolume, m.Logs = t.Volumes.Log.ID, e.Files
+}
+
+// AddBook saves a code book, before any value is compressed with it.
+type AddBook struct {
+	noTables
+	Book []byte
+}
+
+func (e AddBook) change(_ *Tree, m *manifest.Manifest) { m.Books = append(m.Books, e.Book) }
+
+// Stamp saves only what every edit saves: the volumes' state and the marks of expiry.
+type Stamp struct{ noTables }
+
+func (Stamp) change(*Tree, *manifest.Manifest) {}
+
+type noTables struct{}
+
+func (noTables) added() []*Table { return nil }
+
+func described(tables []*Table) (list []*manifest.Table) {
+	for _, t := range tables {
+		list = append(list, t.Table)
 	}
-	t.publish(mems, slices.Concat(t.state.Deletes[:len(mems)], rangedel.Stack{m.Deletes}), v)
-	if e.Reveal != 0 {
-		t.visible.Store(e.Reveal)
-	}
+	return list
 }

@@ -51,11 +51,13 @@ func (t *Tree) ReleaseSnapshot(s *Snapshot) {
 		t.snapshotsMu.Lock()
 		defer t.snapshotsMu.Unlock()
 		t.open.Remove(s.element)
+		t.NoteUse()
 	}
 }
 
 // AcquireFor returns a state that holds everything s can see.
 func (t *Tree) AcquireFor(s *Snapshot) (*State, error) {
+	t.NoteUse()
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	if t.state == nil || t.closed.Load() || s.released.Load() {

@@ -56,24 +56,6 @@ func (t *Tree) Tables() (*Version, error) {
 	return t.state.Version, nil
 }
 
-// Narrow drops v, and returns those of its tables that overlap span at or below a
-// level, so that a long merge does not keep other merges' inputs on the disk.
-func (t *Tree) Narrow(v *Version, span keys.Span, level int) *Version {
-	defer t.Drop(v)
-	narrow := &Version{Manifest: v.Manifest, ByNum: map[uint64]*Table{}, Bytes: v.Bytes, Entries: v.Entries}
-	narrow.refs.Store(1)
-	for _, run := range v.Runs {
-		if run.Tables = run.Overlapping(span); run.Level <= level && len(run.Tables) > 0 {
-			narrow.Runs = append(narrow.Runs, run)
-			for _, table := range run.Tables {
-				table.refs.Add(1)
-				narrow.ByNum[table.Num] = table
-			}
-		}
-	}
-	return narrow
-}
-
 // Drop releases a version.
 func (t *Tree) Drop(v *Version) {
 	if v.refs.Add(-1) > 0 {

@@ -13,7 +13,7 @@ type trash struct {
 	trashMu     sync.Mutex
 	tables      []*Table
 	trashClosed bool
-	emptying    chan struct{} // held by EmptyTrash
+	emptying    alarm.Lock // held by EmptyTrash
 	discarded   alarm.Bell
 }
 
@@ -36,11 +36,11 @@ func (t *Tree) Discarded() <-chan struct{} { return t.discarded }
 
 // EmptyTrash frees the discarded tables. A file that cannot be removed is left for the next Open.
 func (t *Tree) EmptyTrash(ctx context.Context) {
-	select { // so that it does not return while another call is removing the last
-	case t.emptying <- struct{}{}:
-		defer func() { <-t.emptying }()
-	case <-ctx.Done():
+	// So that it does not return while another call is removing the last.
+	if t.emptying.LockContext(ctx) != nil {
+		return
 	}
+	defer t.emptying.Unlock()
 	for ctx.Err() == nil {
 		t.trashMu.Lock()
 		if len(t.tables) == 0 {
@@ -50,7 +50,8 @@ func (t *Tree) EmptyTrash(ctx context.Context) {
 		table := t.tables[0]
 		t.tables[0], t.tables = nil, t.tables[1:]
 		t.trashMu.Unlock()
-		if table.close(); !table.live.Load() {
+		table.close()
+		if !table.live.Load() {
 			_ = table.File.Remove(context.WithoutCancel(ctx))
 		}
 	}

@@ -1,8 +1,3 @@
-// Package tree holds what a store consists of right now, and changes it.
-//
-// Readers take a State, which never changes, and a sequence number. A flush or a
-// merge saves a new manifest and then publishes a new State; files and memory of
-// the old one go when its last reader has.
 package tree
 
 import (
@@ -33,6 +28,7 @@ type Tree struct {
 
 	mu      sync.RWMutex
 	state   *State // nil once closed
+	merges  []*RunningMerge
 	visible atomic.Uint64
 
 	closed  atomic.Bool
@@ -42,13 +38,15 @@ type Tree struct {
 	snapshots
 	editor
 	trash
+	idleness
 }
 
 // New returns the tree that m describes. It calls release once it is closed and
 // nothing uses env any more.
 func New(env *Env, volumes *volume.Set, m *manifest.Manifest, release func()) *Tree {
 	t := &Tree{Env: env, Records: cache.NewRecords(env.Cache), Volumes: volumes, release: release}
-	t.turn, t.emptying, t.discarded = make(chan struct{}, 1), make(chan struct{}, 1), alarm.NewBell()
+	t.editing, t.emptying = alarm.NewLock(), alarm.NewLock()
+	t.discarded, t.used = alarm.NewBell(), alarm.NewBell()
 	t.manifest.Store(m)
 	t.visible.Store(m.FlushedSeq)
 	var tables []*Table
@@ -63,6 +61,7 @@ func New(env *Env, volumes *volume.Set, m *manifest.Manifest, release func()) *T
 // Acquire returns the current state, which the caller must release, and the present
 // moment. Its Now is 0 if nothing expires, since the clock costs a cached Get a fifth of its time.
 func (t *Tree) Acquire() (*State, Moment, error) {
+	t.NoteUse()
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	if t.state == nil || t.closed.Load() {
@@ -108,6 +107,7 @@ func (t *Tree) AddMemtable(mem *memtable.Memtable) {
 	defer t.mu.Unlock()
 	s := t.state
 	t.publish(slices.Concat([]*memtable.Memtable{mem}, s.Mems), slices.Concat(rangedel.Stack{{}}, s.Deletes), s.Version)
+	t.NoteUse()
 }
 
 // publish replaces the state. It requires t.mu.

@@ -16,8 +16,8 @@ const (
 	residentTreeShare = 8
 	// readAheadShare: a run with less of the entries than this is read too slowly to need it.
 	readAheadShare = 8
-	// skipsPerToll is how many dead entries cost a reader about what a device operation does.
-	skipsPerToll = 512
+	// skipsPerRead is how many dead entries cost a reader about what a device operation does.
+	skipsPerRead = 512
 )
 
 // sources merges the cursors of a view: the memtables', the runs', then the transaction's.
@@ -111,11 +111,11 @@ func (s *sources) run() *tree.RunCursor {
 // readers keep stepping over gets flushed and merged away.
 func (s *sources) skip() *keys.Entry {
 	// The count carries over from scan to scan, so that short ones pay too.
-	if s.skipped++; s.skipped%skipsPerToll == 0 {
+	if s.skipped++; s.skipped%skipsPerRead == 0 {
 		if run := s.run(); run != nil {
-			run.Table().Toll.Add(1)
+			run.Table().ExtraReads.Add(1)
 		} else if s.Source() < len(s.mems) {
-			s.state.Mems[s.Source()].Skipped.Add(skipsPerToll)
+			s.state.Mems[s.Source()].Skipped.Add(skipsPerRead)
 		}
 	}
 	return s.Step()

@@ -17,7 +17,8 @@ const BallastName = "RESERVE"
 
 type ballast struct {
 	held  atomic.Bool
-	bytes atomic.Int64
+	asked atomic.Int64
+	bytes atomic.Int64 // that it got
 }
 
 // BallastBytes returns the space that dropping the ballast would free.
@@ -28,18 +29,22 @@ func (s *Set) BallastBytes() int64 {
 	return s.ballast.bytes.Load()
 }
 
-// HoldBallast makes the file if there is none, and room to spare. One goroutine at a time may call it.
+// NeedsBallast reports whether the ballast is missing, or is under half of the size that it should have.
+func (s *Set) NeedsBallast(bytes int64) bool {
+	return bytes > 0 && (!s.ballast.held.Load() || s.ballast.asked.Load() < bytes/2)
+}
+
+// HoldBallast makes the file anew. One goroutine at a time may call it.
 func (s *Set) HoldBallast(ctx context.Context, bytes int64) {
-	if s.ballast.held.Load() || s.Home.FreeBytes() < 2*bytes {
-		return
-	}
+	s.DropBallast(ctx)
+	s.ballast.asked.Store(bytes)
 	// Failing here loses only a safeguard, and whatever caused it will show elsewhere.
 	defer s.ballast.held.Store(true)
 	s.ballast.bytes.Store(0)
 	if f, err := s.Home.FS.Create(ctx, filepath.Join(s.Home.Dir, BallastName), vfs.SyncLater); err == nil {
 		if f.Allocate(ctx, bytes) == nil {
 			s.ballast.bytes.Store(bytes)
-			s.Home.free.Add(-bytes)
+			s.Home.Took(bytes)
 		}
 		_ = f.Close()
 	}

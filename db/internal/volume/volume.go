@@ -28,6 +28,8 @@ type Volume struct {
 	free     atomic.Int64
 	buffered atomic.Bool
 
+	keep, keepForLog atomic.Int64 // see Keep
+
 	spare       atomic.Pointer[measure] // of the memory
 	noPageCache atomic.Bool             // its file system cannot tell a hit from a miss
 }
@@ -61,6 +63,9 @@ func (v *Volume) Direct() bool { return !v.buffered.Load() }
 
 // FreeBytes returns the free space at the last Refresh.
 func (v *Volume) FreeBytes() int64 { return v.free.Load() }
+
+// Took counts bytes as used, until the next Refresh.
+func (v *Volume) Took(bytes int64) { v.free.Add(-bytes) }
 
 // Set is the volumes of one store.
 type Set struct {
@@ -120,21 +125,6 @@ func (s *Set) Refresh(ctx context.Context) (err error) {
 		}
 	}
 	return err
-}
-
-// TableRoom returns the free space, and the bandwidth if all of it is known, of the volumes that take tables.
-func (s *Set) TableRoom() (freeBytes, bytesPerSec int64) {
-	known := true
-	for _, v := range s.All {
-		if v.TakesTables {
-			rate := v.Limiter.Stats().Effective.BytesPerSec
-			freeBytes, bytesPerSec, known = freeBytes+v.FreeBytes(), bytesPerSec+rate, known && rate > 0
-		}
-	}
-	if !known {
-		return freeBytes, 0
-	}
-	return freeBytes, bytesPerSec
 }
 
 // Close closes every table and releases the locks.

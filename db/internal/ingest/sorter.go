@@ -1,4 +1,4 @@
-package background
+package ingest
 
 import (
 	"bytes"
@@ -8,35 +8,38 @@ import (
 	"sync/atomic"
 
 	"github.com/sluice/sluice/compaction"
+	"github.com/sluice/sluice/db/internal/build"
 	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/batch"
 	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/memplan"
 	"github.com/sluice/sluice/internal/rangedel"
+	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/vfs"
 )
 
 const (
-	// Unsorted input fills one buffer of this part of the memory while another is written.
-	sortBufferShare, maxSortBufferBytes = 4, 512 << 20
-	// Its runs are all cut at the same keys, into this many parts, or no merge of them would be short of the whole.
+	// The runs of unsorted input are all cut at the same keys, into this many parts, or no merge of them would be short of the whole.
 	sortParts = 12
-	// maxIngestRuns leaves room under compaction.MaxRuns for the runs that urgent merges leave.
-	maxIngestRuns = compaction.MaxRuns - compaction.UrgentRuns
+	// maxRuns is the most that an ingest commits. More would slow every writer at once.
+	maxRuns = compaction.PacedRuns
 )
 
 // sorter turns writes, which it numbers from 1, into sorted runs of tables.
 type sorter struct {
-	w       *Worker
-	ctx     context.Context
-	version *tree.Version
-	intake  *intake // nil if it only deletes
+	*Service
+	ctx        context.Context
+	version    *tree.Version
+	addsValues bool // so it must stay out of the reserve
 
-	count   keys.Seq
-	runs    [][]*tree.Table // oldest first
-	deletes rangedel.Set
+	count      keys.Seq
+	runs       [][]*tree.Table // oldest first
+	deletes    rangedel.Set
+	tableBytes atomic.Int64
 
 	fences  [][]byte // the store's, and those chosen from the first full buffer
-	sorted  *output
+	sorted  *runWriter
 	buffer  *memtable.Memtable
 	spilled chan spill // not nil while a buffer is being written
 }
@@ -44,15 +47,6 @@ type sorter struct {
 type spill struct {
 	tables []*tree.Table
 	err    error
-}
-
-func (s *sorter) newOutput() *output {
-	out := s.w.newOutput(s.ctx, s.version, s.version.Runs, s.w.tree.Env.Arena.Limit()/sortBufferShare, nil)
-	out.opts.SeqBase, out.intake = s.w.tree.Visible(), s.intake
-	if s.fences != nil {
-		out.fences = s.fences
-	}
-	return out
 }
 
 func (s *sorter) chooseFences() {
@@ -80,19 +74,20 @@ func (s *sorter) addSorted(b *batch.Batch) error {
 
 func (s *sorter) addNext(key []byte, payload keys.Payload) error {
 	if s.sorted == nil {
-		s.sorted = s.newOutput()
+		s.sorted = s.newRun()
 		s.count++
 	}
-	return s.sorted.add(&keys.Entry{Key: key, Seq: s.count, Payload: payload}, compaction.Verdict{Keep: payload, Newest: true}, false)
+	return s.sorted.add(&keys.Entry{Key: key, Seq: s.count, Payload: payload}, compaction.Verdict{Keep: payload, Newest: true})
 }
 
 // addUnsorted takes writes in any order.
 func (s *sorter) addUnsorted(b *batch.Batch) error {
-	arena := s.w.tree.Env.Arena
+	arena := s.tree.Env.Arena
 	if s.buffer == nil {
 		s.buffer = memtable.New(arena, s.count)
 	}
-	if s.count = s.buffer.Add(b); s.buffer.Bytes() < min(arena.Limit()/sortBufferShare, maxSortBufferBytes) {
+	s.count = s.buffer.Add(b)
+	if s.buffer.Bytes() < memplan.SortBuffer.Of(arena.Limit()) {
 		return nil
 	}
 	if s.fences == nil {
@@ -109,12 +104,12 @@ func (s *sorter) spill() error {
 	for f := range s.buffer.Deletes().All() {
 		s.deletes = s.deletes.With(f)
 	}
-	buffer, out, sieve, done := s.buffer, s.newOutput(), lastWrites(), make(chan spill, 1)
+	buffer, out, retention, done := s.buffer, s.newRun(), lastWrites(), make(chan spill, 1)
 	s.buffer, s.spilled = nil, done
 	go func() {
 		var err error
 		for e := range buffer.All() {
-			if err = out.add(e, sieve.Judge(e), false); err != nil {
+			if err = out.add(e, retention.Judge(e)); err != nil {
 				break
 			}
 		}
@@ -137,16 +132,24 @@ func (s *sorter) collect() error {
 
 func (s *sorter) addRun(tables []*tree.Table) {
 	if len(tables) > 0 {
-		s.runs = append(s.runs, tables)
+		s.setRuns(append(s.runs, tables))
 	}
 }
 
-// lastWrites keeps the last write to each key. Its clock stands at 0: expiry can wait for a merge.
-func lastWrites() *compaction.Sieve {
-	return &compaction.Sieve{Readers: []compaction.Reader{{Seq: keys.MaxSeq}}}
+// setRuns keeps the store's count of incoming runs in step.
+func (s *sorter) setRuns(runs [][]*tree.Table) {
+	if change := min(len(runs), maxRuns) - min(len(s.runs), maxRuns); change != 0 {
+		s.worker.AddIncomingRuns(change)
+	}
+	s.runs = runs
 }
 
-// finish makes the runs durable, and few enough.
+// lastWrites keeps the last write to each key. Its clock stands at 0: expiry can wait for a merge.
+func lastWrites() *compaction.Retention {
+	return &compaction.Retention{Readers: []compaction.Reader{{Seq: keys.MaxSeq}}}
+}
+
+// finish makes the runs durable.
 func (s *sorter) finish() error {
 	if out := s.sorted; out != nil {
 		s.sorted = nil
@@ -154,36 +157,43 @@ func (s *sorter) finish() error {
 		s.addRun(tables)
 		return err
 	}
-	if err := errors.Join(s.spill(), s.collect()); err != nil {
-		return err
-	}
-	for at := 0; len(s.runs) > maxIngestRuns; at++ {
+	return errors.Join(s.spill(), s.collect())
+}
+
+// mergeDownTo merges as few of the runs as will leave n.
+func (s *sorter) mergeDownTo(n int) error {
+	for at := 0; len(s.runs) > n; at++ {
 		if at >= len(s.runs)-1 {
 			at = 0
 		}
-		end := min(at+compaction.MaxRuns, at+len(s.runs)-maxIngestRuns+1, len(s.runs))
-		var inputs []tree.Run
-		for _, tables := range s.runs[at:end] {
-			setSeqBase(tables, 0)
-			inputs = append(inputs, tree.Run{Tables: tables})
-		}
-		tables, err := s.w.rewrite(s.ctx, inputs, lastWrites(), s.newOutput(), new(atomic.Int64))
-		if err != nil {
+		if err := s.mergeRuns(at, min(at+compaction.MaxRuns, at+len(s.runs)-n+1, len(s.runs))); err != nil {
 			return err
 		}
-		merged := slices.Concat(s.runs[at:end]...)
-		if s.w.tree.Discard(merged...); s.intake != nil {
-			s.intake.bytes.Add(-sumBytes(merged))
-		}
-		s.runs = slices.Replace(s.runs, at, end, tables)
 	}
 	return nil
 }
 
-func setSeqBase(tables []*tree.Table, base keys.Seq) {
-	for _, t := range tables {
-		t.SeqBase = base
+func (s *sorter) mergeRuns(from, to int) error {
+	var inputs []tree.Run
+	for _, tables := range s.runs[from:to] {
+		for _, t := range tables {
+			t.SeqBase = 0 // so that they are read with the ingest's own numbers
+		}
+		inputs = append(inputs, tree.Run{Tables: tables})
 	}
+	merged := slices.Concat(s.runs[from:to]...)
+	s.worker.Review()
+	if s.addsValues && build.SumBytes(merged) > s.writes.Limits().ValueBytes {
+		return vfs.ErrNoSpace
+	}
+	out := s.newOutput(ratelimit.WithClass(s.ctx, ratelimit.Compaction))
+	tables, err := out.Rewrite(inputs, lastWrites(), new(atomic.Int64))
+	if err != nil {
+		return err
+	}
+	s.tree.Discard(merged...)
+	s.setRuns(slices.Concat(s.runs[:from], [][]*tree.Table{tables}, s.runs[to:]))
+	return nil
 }
 
 // discard gives up all that s still owns. Its context must have ended.
@@ -195,5 +205,6 @@ func (s *sorter) discard() {
 	if s.buffer != nil {
 		s.buffer.Unref()
 	}
-	s.w.tree.Discard(slices.Concat(s.runs...)...)
+	s.tree.Discard(slices.Concat(s.runs...)...)
+	s.setRuns(nil)
 }

@@ -1,4 +1,4 @@
-package background
+package build
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/db/internal/volume"
 	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/memplan"
 	"github.com/sluice/sluice/sstable"
 	"github.com/sluice/sluice/vfs"
 )
@@ -21,9 +22,7 @@ const (
 	// A table is about this part of its volume's data, so that tables stay few but can be spread evenly.
 	tableShare    = 24
 	maxTableBytes = 256 << 20
-	// and at least this part of the memory.
-	minTableShare = 16
-	// One under this part of that is small.
+	// A table is small if it is under this part of memplan.MinTable.
 	smallTableShare = 8
 
 	// Filters grow with the number of runs above the bottom, to keep false positives near 1% in all.
@@ -38,26 +37,40 @@ const (
 	yieldBytes = 128 << 10
 )
 
-// output writes sorted entries to tables, cut at fences and by size.
-type output struct {
-	ctx     context.Context
-	tree    *tree.Tree
-	below   []tree.Run // the runs that these entries shadow
-	fences  [][]byte
-	placer  *volume.Placer
-	opts    sstable.WriterOptions
-	target  int64
-	expect  int64 // a guess at each table's size
-	room    int64 // that a volume must have for one, beside its first value
-	cleanTo keys.Seq
-	merged  bool // it replaces other tables
-	// intake, if set, is asked before each table and told after it.
-	intake *intake
+// Job says what an Output is for.
+type Job struct {
+	Version  *tree.Version // the store's tables when the job began
+	Below    []tree.Run    // the runs whose versions the new entries hide
+	Replaced []*tree.Table // by a merge
+	Bytes    int64         // about how much will be written
+
+	Fences     [][]byte // nil for the store's own
+	CleanSeq   keys.Seq // see manifest.Table
+	SeqBase    keys.Seq // about where an ingest's writes will fall in the store's order
+	Overwrites *Overwrites
+}
+
+// Output writes sorted entries to tables, cut at fences and by size. It must be finished.
+type Output struct {
+	ctx        context.Context
+	tree       *tree.Tree
+	below      []tree.Run
+	fences     [][]byte
+	cleanSeq   keys.Seq
+	merged     bool // it replaces other tables
+	overwrites *Overwrites
+	placer     *volume.Placer
+	opts       sstable.WriterOptions
+
+	targetBytes   int64 // of each table
+	expectedBytes int64 // a guess at each table's real size
+	roomBytes     int64 // that a volume must have for one, beside its first value
 
 	open      *openTable
 	payload   []byte
 	unyielded int
 	tables    []*tree.Table
+	bytes     int64 // of those that have ended
 	finishing errgroup.Group
 }
 
@@ -68,27 +81,36 @@ type openTable struct {
 	file       vfs.File
 	out        *vfs.Writer
 	end        []byte // the fence at which it must stop
+	maxBytes   int64
 	tombstones int64
 	pinned     int64
 	added      int64 // bytes, before block compression
 }
 
-// newOutput prepares to write about bytes on top of the given runs of v, in place of the tables replaced.
-func (w *Worker) newOutput(ctx context.Context, v *tree.Version, below []tree.Run, bytes int64, replaced []*tree.Table) *output {
+// NewOutput prepares to write the tables of a job.
+func NewOutput(ctx context.Context, t *tree.Tree, job Job) *Output {
+	m, below := job.Version.Manifest, job.Below
 	used := map[uint64]int64{}
-	for _, t := range v.Manifest.Tables() {
-		used[t.Volume] += t.Bytes
+	for _, table := range m.Tables() {
+		used[table.Volume] += table.Bytes
 	}
-	for _, t := range replaced {
-		used[t.Volume] -= t.Bytes
+	for _, table := range job.Replaced {
+		used[table.Volume] -= table.Bytes
 	}
-	volumes := w.tree.Volumes
-	o := &output{ctx: ctx, tree: w.tree, below: below, fences: v.Manifest.Fences, placer: volumes.Placer(used), merged: replaced != nil}
-	o.target = min(max(v.Bytes/tableShare, w.tree.Env.Arena.Limit()/minTableShare)/int64(len(volumes.All)), maxTableBytes)
-	o.expect = min(o.target, bytes)
-	o.room = headroom*o.expect + v.Manifest.RoomBytes()
-	if replaced == nil {
-		o.expect = min(o.target, bytes/int64(len(o.fences)+1))
+	o := &Output{
+		ctx: ctx, tree: t, below: below, fences: job.Fences, cleanSeq: job.CleanSeq,
+		merged: job.Replaced != nil, overwrites: job.Overwrites, placer: t.Volumes.Placer(used),
+	}
+	if o.fences == nil {
+		o.fences = m.Fences
+	}
+	o.opts.SeqBase = job.SeqBase
+	tableBytes := max(job.Version.Bytes/tableShare, memplan.MinTable.Of(t.Env.Arena.Limit()))
+	o.targetBytes = min(tableBytes/int64(len(t.Volumes.All)), maxTableBytes)
+	o.expectedBytes = min(o.targetBytes, job.Bytes)
+	o.roomBytes = headroom * o.expectedBytes
+	if job.Replaced == nil { // it may spread over every slice
+		o.expectedBytes = min(o.targetBytes, job.Bytes/int64(len(o.fences)+1))
 	}
 	switch {
 	case len(below) == 0:
@@ -102,21 +124,31 @@ func (w *Worker) newOutput(ctx context.Context, v *tree.Version, below []tree.Ru
 	return o
 }
 
-// smallTableBytes is the size under which neighbours are joined. It lies below every size
+// SmallTableBytes is the size under which neighbours are joined. It lies below every size
 // at which a table is cut, or the same tables would be joined and cut for ever.
-func (w *Worker) smallTableBytes() int64 {
-	return min(w.tree.Env.Arena.Limit()/minTableShare/int64(max(len(w.tree.Volumes.All), smallTableShare)), sstable.MaxPagesBytes)
+func SmallTableBytes(t *tree.Tree) int64 {
+	small := min(memplan.MinTable.Of(t.Env.Arena.Limit())/int64(max(len(t.Volumes.All), smallTableShare)), sstable.MaxPagesBytes)
+	if len(t.Volumes.All) > 1 {
+		small = min(small, volume.MinTableBytes)
+	}
+	return small
 }
 
-// add writes e's version as the verdict says. Entries come in the order of keys.Compare.
-func (o *output) add(e *keys.Entry, v compaction.Verdict, hot bool) error {
-	if o.unyielded += len(e.Key) + len(e.Payload); o.unyielded >= yieldBytes {
+// Bytes returns the size of the tables that have ended.
+func (o *Output) Bytes() int64 { return o.bytes }
+
+// Add writes e's version as the verdict says. Entries come in the order of keys.Compare.
+func (o *Output) Add(e *keys.Entry, v compaction.Verdict, hot bool) error {
+	o.unyielded += len(e.Key) + len(e.Payload)
+	if o.unyielded >= yieldBytes {
+		o.unyielded = 0
 		runtime.Gosched() // completed reads are waiting for a processor
-		if o.unyielded = 0; o.ctx.Err() != nil {
-			return o.ctx.Err()
+		if err := o.ctx.Err(); err != nil {
+			return err
 		}
 	}
-	if v.Newest && o.open != nil && (o.open.Full(o.target) || !keys.Before(e.Key, o.open.end)) {
+	// The versions of a key stay in one table.
+	if v.Newest && o.open != nil && o.open.endsBefore(e.Key) {
 		if err := o.endTable(); err != nil {
 			return err
 		}
@@ -134,7 +166,8 @@ func (o *output) add(e *keys.Entry, v compaction.Verdict, hot bool) error {
 		return err
 	}
 	size := int64(len(e.Key) + len(payload))
-	if o.open.added += size; v.Pinned {
+	o.open.added += size
+	if v.Pinned {
 		o.open.pinned += size
 	} else if payload.Kind() == keys.Delete {
 		o.open.tombstones += size
@@ -142,18 +175,21 @@ func (o *output) add(e *keys.Entry, v compaction.Verdict, hot bool) error {
 	return o.open.Add(&keys.Entry{Key: e.Key, Seq: e.Seq, Payload: payload}, hot)
 }
 
-func (o *output) beginTable(key []byte, valueBytes int64) error {
-	if o.intake != nil && !o.intake.hasRoom() {
-		return vfs.ErrNoSpace
-	}
+func (t *openTable) endsBefore(key []byte) bool {
+	return t.Full(t.maxBytes) || !keys.Before(key, t.end)
+}
+
+func (o *Output) beginTable(key []byte, valueBytes int64) error {
 	volumes := o.tree.Volumes
-	t := &openTable{volume: o.placer.Choose(o.expect, o.room+2*valueBytes)}
+	t := new(openTable)
+	t.volume, t.maxBytes = o.placer.Choose(o.expectedBytes, o.roomBytes+2*valueBytes)
+	t.maxBytes = min(t.maxBytes, o.targetBytes)
 	if i := slices.IndexFunc(o.fences, func(fence []byte) bool { return keys.Before(key, fence) }); i >= 0 {
 		t.end = o.fences[i]
 	}
 	num := volumes.NewFileNum()
 	t.table = &tree.Table{
-		Table: &manifest.Table{Num: num, Volume: t.volume.ID, CleanSeq: o.cleanTo},
+		Table: &manifest.Table{Num: num, Volume: t.volume.ID, CleanSeq: o.cleanSeq},
 		File:  volumes.TableFile(t.volume, num),
 	}
 	o.tables = append(o.tables, t.table)
@@ -161,21 +197,20 @@ func (o *output) beginTable(key []byte, valueBytes int64) error {
 	if t.file, err = volumes.CreateTable(o.ctx, t.volume, num, o.merged); err != nil {
 		return err
 	}
-	t.out = vfs.NewWriter(o.ctx, t.file, o.expect)
+	t.out = vfs.NewWriter(o.ctx, t.file, min(o.expectedBytes, t.maxBytes))
 	t.Writer = sstable.NewWriter(o.tree.Env.Blocks, &t.table.Meta, t.table.File, t.out, o.opts)
 	o.open = t
 	return nil
 }
 
-func (o *output) endTable() (err error) {
+func (o *Output) endTable() (err error) {
 	t := o.open
 	if t.table.Reader, err = t.Finish(); err != nil {
 		return err
 	}
 	o.open = nil
-	if o.placer.Placed(t.volume, t.table.Bytes); o.intake != nil {
-		o.intake.bytes.Add(t.table.Bytes)
-	}
+	o.placer.Placed(t.volume, t.table.Bytes)
+	o.bytes += t.table.Bytes
 	stored := float64(t.table.SummaryOffset) / float64(t.added)
 	t.table.PinnedBytes = int64(float64(t.pinned) * stored)
 	probes, tombstoneBytes := t.Probes(), int64(float64(t.tombstones)*stored)
@@ -184,14 +219,14 @@ func (o *output) endTable() (err error) {
 		if err == nil {
 			err = t.file.Sync(o.ctx)
 		}
-		t.table.ShadowBytes = tombstoneBytes + o.shadows(probes)*t.table.Entries
+		t.table.ShadowBytes = tombstoneBytes + o.shadowBytes(probes, t.table.Bytes)*t.table.Entries
 		return errors.Join(err, t.file.Close())
 	})
 	return nil
 }
 
-// finish returns the tables, durable. If err is not nil, or finishing fails, it discards them.
-func (o *output) finish(err error) ([]*tree.Table, error) {
+// Finish returns the tables, durable. If err is not nil, or finishing fails, it discards them.
+func (o *Output) Finish(err error) ([]*tree.Table, error) {
 	if err == nil && o.open != nil {
 		err = o.endTable()
 	}
@@ -214,16 +249,8 @@ func (o *output) finish(err error) ([]*tree.Table, error) {
 	return o.tables, nil
 }
 
-// newSieve serves the given moments.
-func newSieve(moments []tree.Moment, bottom bool) *compaction.Sieve {
-	s := &compaction.Sieve{Horizon: moments[len(moments)-1].Horizon, Bottom: bottom}
-	for _, m := range moments {
-		s.Readers = append(s.Readers, compaction.Reader{Seq: m.Seq, Deletes: m.Deletes})
-	}
-	return s
-}
-
-func sumBytes(tables []*tree.Table) (n int64) {
+// SumBytes returns the size of some tables.
+func SumBytes(tables []*tree.Table) (n int64) {
 	for _, t := range tables {
 		n += t.Bytes
 	}

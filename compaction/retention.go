@@ -15,9 +15,9 @@ type Reader struct {
 	Deletes rangedel.Stack
 }
 
-// Sieve decides which versions a flush or merge keeps: those that some reader
+// Retention decides which versions a flush or merge keeps: those that some reader
 // sees, and any that are later than every reader.
-type Sieve struct {
+type Retention struct {
 	Readers []Reader       // oldest first, and at least one
 	Horizon expiry.Horizon // values that it hides are seen by no reader
 	Bottom  bool           // no older version of any key exists elsewhere
@@ -35,22 +35,22 @@ type Verdict struct {
 }
 
 // Judge takes entries in the order of keys.Compare.
-func (s *Sieve) Judge(e *keys.Entry) (v Verdict) {
-	v.Newest = !s.started || !bytes.Equal(e.Key, s.key)
+func (r *Retention) Judge(e *keys.Entry) (v Verdict) {
+	v.Newest = !r.started || !bytes.Equal(e.Key, r.key)
 	if v.Newest {
-		s.key, s.started = append(s.key[:0], e.Key...), true
+		r.key, r.started = append(r.key[:0], e.Key...), true
 	}
-	reader := sort.Search(len(s.Readers), func(i int) bool { return s.Readers[i].Seq >= e.Seq })
-	hidden := !v.Newest && reader == s.reader
-	s.reader = reader
-	if reader < len(s.Readers) && (hidden || s.Readers[reader].Deletes.Covering(e) != nil) {
+	reader := sort.Search(len(r.Readers), func(i int) bool { return r.Readers[i].Seq >= e.Seq })
+	hidden := !v.Newest && reader == r.reader
+	r.reader = reader
+	if reader < len(r.Readers) && (hidden || r.Readers[reader].Deletes.Covering(e) != nil) {
 		return v
 	}
 	v.Keep, v.Pinned = e.Payload, !v.Newest
-	if reader < len(s.Readers) && s.Horizon.Hides(e) {
+	if reader < len(r.Readers) && r.Horizon.Hides(e) {
 		v.Keep = keys.Tombstone // or an older value would reappear
 	}
-	if s.Bottom && v.Keep.Kind() == keys.Delete {
+	if r.Bottom && v.Keep.Kind() == keys.Delete {
 		if v.Pinned = true; reader == 0 {
 			v.Keep = nil
 		}

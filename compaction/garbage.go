@@ -11,18 +11,17 @@ func (t *Tree) Garbage() int64 {
 	return min(total, shadows+dead)
 }
 
-// Debt says how near the tree is to its bounds: 0 while writers need not care,
-// and 1 where they must wait. Expiry and range deletes add none, since they take no space.
-func (t *Tree) Debt() float64 {
+// Overwritten returns the overwritten and deleted data, as a multiple of the live data, less what running
+// merges have dropped so far. Expiry and range deletes add none, since they take no space.
+func (t *Tree) Overwritten() float64 {
 	total, shadows, _ := t.sums()
-	for _, p := range t.Running { // so that debt falls evenly, and not as each merge ends
-		if paid := int64(p.Done * float64(p.shadows)); p.Bottom {
-			total, shadows = total-paid, shadows-paid
+	for _, p := range t.Running {
+		if p.Bottom {
+			dropped := int64(p.Done * float64(p.shadows))
+			total, shadows = total-dropped, shadows-dropped
 		}
 	}
-	byRuns := float64(t.Runs()-pacedRuns) / (MaxRuns - pacedRuns)
-	byGarbage := (t.ratio(shadows, total) - pacedGarbage) / (slowestGarbage - pacedGarbage) * maxGarbageDebt
-	return min(max(byRuns, min(byGarbage, maxGarbageDebt), 0), 1)
+	return t.ratio(shadows, total)
 }
 
 func (t *Tree) garbageRatio() float64 {

@@ -1,4 +1,4 @@
-package background
+package ingest
 
 import (
 	"runtime"
@@ -7,14 +7,7 @@ import (
 	"github.com/sluice/sluice/internal/batch"
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/keys"
-)
-
-const (
-	// A load is large enough to repay its goroutine, and all of a feed's together are a small part of the memory.
-	maxLoadBytes, loadShare = 256 << 10, 256
-	maxLoads                = 8
-	// hugeShare: a value over this part of the memory is passed on before another is copied.
-	hugeShare = 128
+	"github.com/sluice/sluice/internal/memplan"
 )
 
 // feed gathers writes into loads, packs those on every processor, and passes them on in order.
@@ -37,11 +30,11 @@ type load struct {
 
 func newFeed(c *codec.Codec, memory int64, take func(*batch.Batch) error) *feed {
 	f := &feed{
-		codec: c, take: take, loadBytes: int(min(memory/loadShare, maxLoadBytes)), hugeBytes: int(memory / hugeShare),
-		filling: new(load), free: make(chan *load, maxLoads), last: make(chan struct{}),
+		codec: c, take: take, loadBytes: int(memplan.IngestChunk.Of(memory)), hugeBytes: int(memplan.IngestValue.Of(memory)),
+		filling: new(load), free: make(chan *load, memplan.IngestChunks), last: make(chan struct{}),
 	}
 	close(f.last)
-	for range min(runtime.GOMAXPROCS(0)+1, maxLoads-1) {
+	for range min(runtime.GOMAXPROCS(0)+1, memplan.IngestChunks-1) {
 		f.free <- new(load)
 	}
 	return f

@@ -1,0 +1,76 @@
+package commit
+
+import (
+	"sync/atomic"
+
+	"github.com/sluice/sluice/db/internal/pressure"
+	"github.com/sluice/sluice/internal/memplan"
+)
+
+// Memory counts the memtables of the stores that share a memory budget.
+type Memory struct {
+	limit int64
+	bytes atomic.Int64
+	// unflushable is the bytes of stores whose flushes are failing. Others' writers must not wait for those to go.
+	unflushable   atomic.Int64
+	stores        atomic.Int64 // that have a memtable
+	loadingStores atomic.Int64 // that leave their writes to flushes, not to their logs
+}
+
+// NewMemory takes the size of the whole budget.
+func NewMemory(limit int64) *Memory { return &Memory{limit: limit} }
+
+// Bytes returns the size of all memtables.
+func (m *Memory) Bytes() int64 { return m.bytes.Load() }
+
+// memtables describes the writes in memory for the pressure policy.
+func (p *Pipeline) memtables() pressure.Memtables {
+	m := p.memory
+	unflushable := m.unflushable.Load()
+	return pressure.Memtables{
+		BacklogBytes:   p.backlog.Load(),
+		PoolBytes:      m.bytes.Load() - unflushable,
+		PoolLimitBytes: max(m.limit-unflushable, memplan.MinFlushable.Of(m.limit)),
+		Stores:         m.stores.Load(),
+		LoadingStores:  m.loadingStores.Load(),
+	}
+}
+
+// MaxBatchBytes is the largest memtable.Cost that Commit takes.
+func (p *Pipeline) MaxBatchBytes() int64 { return memplan.Batch.Of(p.memory.limit) }
+
+// countBytes notes that the memtables have grown, or shrunk. It requires p.mu.
+func (p *Pipeline) countBytes(bytes int64) {
+	p.heldBytes += bytes
+	p.memory.bytes.Add(bytes)
+	if p.cannotFlush.Load() {
+		p.memory.unflushable.Add(bytes)
+	}
+}
+
+// setCannotFlush requires p.mu.
+func (p *Pipeline) setCannotFlush(cannot bool) {
+	switch {
+	case p.cannotFlush.Swap(cannot) == cannot:
+	case cannot:
+		p.memory.unflushable.Add(p.heldBytes)
+	default:
+		p.memory.unflushable.Add(-p.heldBytes)
+	}
+}
+
+// updateLoading counts this store among the pool's loading ones, or stops. It requires p.mu.
+func (p *Pipeline) updateLoading() {
+	loading := false
+	for _, b := range p.buffers {
+		loading = loading || p.isBulk(b)
+	}
+	switch {
+	case loading == p.loading:
+	case loading:
+		p.memory.loadingStores.Add(1)
+	default:
+		p.memory.loadingStores.Add(-1)
+	}
+	p.loading = loading
+}

@@ -1,0 +1,25 @@
+package pressure
+
+// cheapMergeShare: Close may have to flush a whole memtable, so merging this part of one adds little to its time.
+const cheapMergeShare = 4
+
+// Closing describes the merges of a store that has been written to, and is being closed.
+// All figures are bytes of input.
+type Closing struct {
+	MergedWhileOpen int64
+	MergedSince     int64 // closing began
+	NextBytes       int64 // of the most urgent merge that is left
+}
+
+// MustMerge reports whether Close should carry out the next merge. A store that was open long
+// enough to merge a slice abandons it, since pacing holds such a store within its bounds. Any other
+// does what is cheap, and if its writers are being slowed, a slice's worth at any price.
+func (p *Pace) MustMerge(c Closing) bool {
+	if c.MergedWhileOpen > max(p.sliceBytes, p.cheapBytes) {
+		return false
+	}
+	if c.MergedSince+c.NextBytes <= p.cheapBytes {
+		return true
+	}
+	return p.Debt > 0 && c.MergedWhileOpen+c.MergedSince < p.sliceBytes
+}

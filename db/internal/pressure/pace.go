@@ -1,0 +1,143 @@
+package pressure
+
+import (
+	"math"
+	"time"
+
+	"github.com/sluice/sluice/compaction"
+	"github.com/sluice/sluice/internal/memplan"
+)
+
+// Debt is how far merges have fallen behind, from 0, where writers need not care, to 1.
+const (
+	// Runs are debt from compaction.PacedRuns to trickleRuns. Writers stop at stopRuns, which
+	// leaves room under compaction.MaxRuns for the memtables that they have already filled.
+	trickleRuns = compaction.MaxRuns - 4
+	stopRuns    = compaction.MaxRuns - 2
+	// An ingest's runs count before it commits, so that merges make room for them in time. They
+	// count only this far, since no merge can remove them and the ingest must be able to finish.
+	maxIncomingDebt = 0.75
+
+	// Garbage is debt between these two. The second is short of compaction.MaxGarbage, since a
+	// merge frees nothing until it ends.
+	pacedGarbage, slowestGarbage = 0.45, 0.75
+	// Garbage can appear all at once, so it slows writers without bringing them to a trickle.
+	maxGarbageDebt = 0.85
+	// At that debt writers get at most this part of what merges are seen to move, which is
+	// far under the volume's bandwidth if other stores share it or the processor is the limit.
+	mergeSpeedShare = 16
+
+	// shortOfRoomDebt slows deletes while they are using up the room that merges need.
+	shortOfRoomDebt = 0.9
+)
+
+const (
+	minMemtableBytes = 64 << 10
+	// flushTime keeps a flush short enough for NoSync writes to be durable within about a second.
+	flushTime = 400 * time.Millisecond
+
+	// Pacing begins once a full memtable is waiting, and is at its slowest at this much more.
+	backlogSlack = 0.6
+
+	// midpointSpeed is the rate, as a multiple of the bandwidth, when the backlog is halfway through its slack.
+	midpointSpeed = 1.5
+	// The trickle is the slowest that writers go unless a hard bound stops them.
+	// It is too little to matter to merges, and enough that calls keep returning.
+	trickleShare                                 = 128
+	minTrickleBytesPerSec, maxTrickleBytesPerSec = 32 << 10, 256 << 10
+)
+
+// Unlimited is the Rate of writers that need not wait.
+const Unlimited = math.MaxFloat64
+
+// Pace is the part of Limits that slows writers.
+type Pace struct {
+	Debt    float64
+	Stopped bool // there are so many runs that no more may be made
+
+	bytesPerSec   float64
+	debtRate      float64
+	flushBytes    int64 // what flushes write in flushTime
+	memtableRoom  int64
+	committedRuns int
+	sliceBytes    int64
+	cheapBytes    int64 // of merging at Close
+}
+
+func decidePace(s *Store, room *Room) Pace {
+	bandwidth, known := s.tableBandwidth()
+	p := Pace{
+		Debt: Debt(s.Tree), Stopped: s.Tree.Runs >= stopRuns,
+		bytesPerSec: float64(bandwidth), committedRuns: s.Tree.Runs,
+		flushBytes: math.MaxInt64, memtableRoom: room.ValueBytes / roomShare,
+		sliceBytes: s.Tree.LargestSliceBytes,
+	}
+	if known {
+		p.flushBytes = int64(p.bytesPerSec * flushTime.Seconds())
+	}
+	p.cheapBytes = min(memplan.Memtable.Of(s.MemoryBytes), p.flushBytes) / cheapMergeShare
+	debt := p.Debt
+	if room.ShortForMerges {
+		debt = max(debt, shortOfRoomDebt)
+	}
+	// The square makes debt weigh more than backlog, since each byte admitted then costs several in merges.
+	p.debtRate = p.rateAt(debt, (1-debt)*(1-debt))
+	if s.Tree.Garbage >= slowestGarbage && s.Recent.MergeBytesPerSec > 0 {
+		p.debtRate = min(p.debtRate, float64(s.Recent.MergeBytesPerSec)/mergeSpeedShare)
+	}
+	return p
+}
+
+// Debt returns how near a tree is to its bounds.
+func Debt(t Tree) float64 {
+	byRuns := ramp(float64(t.Runs), compaction.PacedRuns, trickleRuns)
+	byIncoming := min(ramp(float64(t.Runs+t.IncomingRuns), compaction.PacedRuns, trickleRuns), maxIncomingDebt)
+	byGarbage := ramp(t.Garbage, pacedGarbage, slowestGarbage) * maxGarbageDebt
+	return max(byRuns, byIncoming, byGarbage)
+}
+
+// ramp rises from 0 to 1 as x goes from low to high.
+func ramp(x, low, high float64) float64 { return min(max((x-low)/(high-low), 0), 1) }
+
+// rateAt falls from Unlimited to nothing as what is used of some slack grows and what is left shrinks.
+// Wherever the volume's real rate lies, the use settles where the two rates are equal.
+func (p *Pace) rateAt(used, left float64) float64 {
+	if used == 0 {
+		return Unlimited
+	}
+	return midpointSpeed * p.bytesPerSec * left / used
+}
+
+// Rate returns the bytes a second that all writers together may have.
+func (p *Pace) Rate(m Memtables) float64 {
+	if p.Stopped {
+		return 0
+	}
+	backlog, pool := p.backlog(m), poolUse(m)
+	trickle := min(max(p.bytesPerSec/trickleShare, minTrickleBytesPerSec), maxTrickleBytesPerSec)
+	rate := max(min(p.debtRate, p.rateAt(backlog, 1-backlog)), trickle)
+	return min(rate, p.rateAt(pool, 1-pool))
+}
+
+// Backlogged reports whether memtables hold all that they should until a flush ends.
+func (p *Pace) Backlogged(m Memtables) bool { return p.backlog(m) == 1 || poolUse(m) == 1 }
+
+// backlog returns how much of backlogSlack is used.
+func (p *Pace) backlog(m Memtables) float64 {
+	return ramp(float64(m.BacklogBytes)/float64(p.MemtableBytes(m)), 1, 1+backlogSlack)
+}
+
+// poolUse returns how far a pool's memtables have come from slowing its writers to stopping them.
+func poolUse(m Memtables) float64 {
+	return ramp(float64(m.PoolBytes)/float64(m.PoolLimitBytes), memplan.MemtablesSlow, memplan.MemtablesStop)
+}
+
+// MemtableBytes returns the size at which a memtable is flushed.
+func (p *Pace) MemtableBytes(m Memtables) int64 {
+	byMemory := memplan.Memtable.Of(m.PoolLimitBytes / max(m.Stores, 1))
+	byTime := p.flushBytes / max(m.LoadingStores, 1)
+	return max(min(byMemory, byTime, p.memtableRoom), minMemtableBytes)
+}
+
+// RoomForRuns returns how many runs an ingest may commit now.
+func (p *Pace) RoomForRuns() int { return trickleRuns - p.committedRuns }
