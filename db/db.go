@@ -11,6 +11,7 @@ import (
 	"github.com/sluice/sluice/db/internal/ingest"
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/db/internal/view"
+	"github.com/sluice/sluice/db/internal/warm"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/ratelimit"
 )
@@ -26,6 +27,7 @@ type DB struct {
 	writes  *commit.Pipeline   // nil if read-only
 	worker  *background.Worker // likewise
 	ingests *ingest.Service    // likewise
+	warm    *warm.Keeper
 
 	iterators iteratorSet
 	closing   sync.Once
@@ -60,6 +62,7 @@ func (d *DB) Compact(ctx context.Context, start, end []byte) error {
 		return err
 	}
 	span := keys.Span{Start: start, End: end}.Clone()
+	defer d.warm.Discard()
 	return d.worker.Run(ctx, func(ctx context.Context) error { return d.worker.Compact(ctx, span) })
 }
 
@@ -121,8 +124,10 @@ func (d *DB) Shutdown(ctx context.Context) error {
 func (d *DB) close(hurry context.Context) {
 	defer close(d.closed)
 	d.iterators.close()
+	d.warm.Stop()
 	if d.worker != nil {
 		d.closeErr = d.worker.Close(hurry)
+		d.warm.Save(hurry, d.writes.Limits().ValueBytes)
 	}
 	d.closeErr = errors.Join(d.closeErr, d.tree.Close())
 }

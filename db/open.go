@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/db/internal/recovery"
 	"github.com/sluice/sluice/db/internal/view"
 	"github.com/sluice/sluice/db/internal/volume"
+	"github.com/sluice/sluice/db/internal/warm"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/vfs"
 )
@@ -36,9 +37,10 @@ func Open(ctx context.Context, dir string, opts Options) (*DB, error) {
 	d := &DB{tree: t, pool: pool, opened: time.Now(), closed: make(chan struct{})}
 	d.reader = reader{db: d, source: view.Source{Tree: t, Counters: &d.reads}}
 	d.writer, d.unsynced = writer{d, true}, writer{d, false}
+	d.warm = warm.Start(t, d.reads.Total, config.Log)
 	if !opts.ReadOnly {
 		d.writes = commit.Start(t, pool.memtables, recovered, config.Log)
-		d.worker = background.Start(t, d.writes, recovered, d.reads.Total, config.Log)
+		d.worker = background.Start(t, d.writes, recovered, d.warm, d.reads.Total, config.Log)
 		d.ingests = ingest.NewService(t, d.writes, d.worker)
 	} else if recovered != nil {
 		recovered.Unref() // the tree keeps it

@@ -73,6 +73,8 @@ var (
 	StoredBlock  = Share{parts: 32}                    // the largest block that is cached as stored
 	DecodedBlock = Share{parts: 16, maxBytes: 1 << 30} // and decompressed
 	PooledBuffer = Share{parts: 32}                    // the largest buffer that a call leaves for the next
+	// NotWarmed is what a warm restart leaves for index pages and memtables.
+	NotWarmed = Share{parts: 4}
 	// NeverLent is withheld from decompressed blocks. It covers their index, and keeps
 	// small changes in demand from recalling loans.
 	NeverLent = Share{parts: 16}
@@ -80,10 +82,12 @@ var (
 
 // Sizes on disk that follow from the memory, because memtables do.
 var (
-	LogFile  = Share{parts: 32, maxBytes: 16 << 20} // a few cover a memtable
-	Ballast  = Share{parts: 32, maxBytes: 8 << 20}  // the file that is deleted to make room on a full disk
-	MinTable = Share{parts: 16}
-	MinSlice = Share{parts: 32} // of the key space, so that a small store has few files
+	LogFile = Share{parts: 32, maxBytes: 16 << 20} // a few cover a memtable
+	Ballast = Share{parts: 32, maxBytes: 8 << 20}  // the file that is deleted to make room on a full disk
+	// MinWarmedTables is the smallest store that saves its cache. A smaller one is read in a moment.
+	MinWarmedTables = Share{parts: 32, maxBytes: 16 << 20}
+	MinTable        = Share{parts: 16}
+	MinSlice        = Share{parts: 32} // of the key space, so that a small store has few files
 )
 
 // Heap returns what is set aside for request buffers and the collector's slack on them.

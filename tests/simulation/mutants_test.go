@@ -52,6 +52,8 @@ var mutants = []mutant{
 		"if m.Seq >= seq {", "if BUG || m.Seq >= seq {"},
 	{"expiry marks not read at Open", "internal/expiry/clock.go",
 		"marks := saved.upTo(last)", "marks := saved.upTo(last); if BUG { marks = nil }"},
+	{"saved record loaded though a later table has its key", "db/internal/warm/load.go",
+		"if table == nil || table.Newest() < e.Seq {", "if BUG || table == nil || table.Newest() < e.Seq {"},
 	{"tombstone dropped too early", "compaction/sieve.go",
 		"if s.Bottom &&", "if (BUG || s.Bottom) &&"},
 	{"snapshots ignored by merges", "db/internal/tree/snapshot.go",

@@ -104,6 +104,7 @@ func liveRandomly(w *world) {
 				return script
 			},
 		})
+		w.swapWarmFile()
 		switch w.rand.IntN(12) {
 		case 0, 1, 2:
 			w.flipBit()

@@ -41,6 +41,7 @@ type world struct {
 	lastFrames    [2]memfs.Op // one of them is the last log write
 	created       bool
 	openAbandoned bool
+	warmFiles     []warmFile
 
 	clients []*client
 	bank    bank

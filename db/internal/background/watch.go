@@ -46,6 +46,7 @@ func (w *Worker) runWatch(ctx context.Context) {
 		w.measure(ctx)
 		w.writes.ManifestTrouble(w.tree.Shortage())
 		w.checkBallast.Ring()
+		w.warm.Review(w.writes.Limits().ValueBytes)
 		s.report()
 		if s.idle() {
 			s.sleep(ctx)

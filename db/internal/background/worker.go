@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/db/internal/commit"
 	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/db/internal/tree"
+	"github.com/sluice/sluice/db/internal/warm"
 	"github.com/sluice/sluice/internal/alarm"
 	"github.com/sluice/sluice/ratelimit"
 )
@@ -34,6 +35,7 @@ type Worker struct {
 	Counters
 	tree   *tree.Tree
 	writes *commit.Pipeline
+	warm   *warm.Keeper
 	reads  func() int64 // counts the users' reads
 	log    *slog.Logger
 
@@ -84,9 +86,9 @@ func (g *group) stop() {
 }
 
 // Start begins the work. The volumes' free space must have been measured.
-func Start(t *tree.Tree, writes *commit.Pipeline, recovered *memtable.Memtable, reads func() int64, log *slog.Logger) *Worker {
+func Start(t *tree.Tree, writes *commit.Pipeline, recovered *memtable.Memtable, keeper *warm.Keeper, reads func() int64, log *slog.Logger) *Worker {
 	w := &Worker{
-		tree: t, writes: writes, recovered: recovered, reads: reads, log: log,
+		tree: t, writes: writes, recovered: recovered, warm: keeper, reads: reads, log: log,
 		sorted:    make(chan *memtable.Memtable),
 		pickAgain: alarm.NewBell(), checkBallast: alarm.NewBell(), flushedOne: alarm.NewBell(),
 	}

@@ -2,6 +2,7 @@ package volume
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -22,6 +23,14 @@ const UnfinishedName = "UNFINISHED"
 
 // MarkerName is the file by which every volume but the home one is known.
 const MarkerName = "VOLUME"
+
+// warmFormat names, by the store's id, the file of what was hot in the cache.
+const warmFormat = "WARM-%016x"
+
+var warmName = regexp.MustCompile(`^WARM-[0-9a-f]{16}$`)
+
+// WarmPath returns the path of the file of what was hot in the cache. Nothing depends on it.
+func (v *Volume) WarmPath() string { return filepath.Join(v.Dir, fmt.Sprintf(warmFormat, v.StoreID)) }
 
 // KeptExt is added to the name of a file that Open sets aside. Nothing removes such a file.
 const KeptExt = ".kept"
@@ -44,7 +53,7 @@ func KindOf(name string) (_ Kind, ours bool) {
 	if name == manifest.Name {
 		return Manifest, true
 	}
-	if _, _, isProgress := parseProgress(name); isProgress {
+	if _, _, isProgress := parseProgress(name); isProgress || warmName.MatchString(name) {
 		return Upkeep, true
 	}
 	switch strings.TrimSuffix(name, vfs.TempExt) {

@@ -1,9 +1,11 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -11,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/db"
+	"github.com/sluice/sluice/vfs"
 	"github.com/sluice/sluice/vfs/memfs"
 )
 
@@ -86,7 +89,30 @@ func (s *Store) Open() {
 func (s *Store) Reopen() {
 	s.T.Helper()
 	s.Must(s.Close())
+	if path, _ := s.WarmFile(); path != "" {
+		s.Must(s.fileSystem().Remove(s.Ctx, path))
+	}
 	s.Open()
+}
+
+// WarmFile returns the file in which the store has saved its cache, or "".
+func (s *Store) WarmFile() (path string, bytes int64) {
+	s.T.Helper()
+	entries, err := s.fileSystem().List(s.Ctx, s.Dir)
+	s.Must(err)
+	for _, e := range entries {
+		if strings.HasPrefix(e.Name, "WARM-") {
+			return filepath.Join(s.Dir, e.Name), e.Bytes
+		}
+	}
+	return "", 0
+}
+
+func (s *Store) fileSystem() vfs.FS {
+	if s.Disk != nil {
+		return s.Disk
+	}
+	return cmp.Or(s.Opts.FS, vfs.OS())
 }
 
 // CutPower crashes the machine, and leaves the store closed.
