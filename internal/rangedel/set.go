@@ -4,6 +4,7 @@ package rangedel
 import (
 	"bytes"
 	"iter"
+	"math"
 	"math/rand/v2"
 
 	"github.com/sluice/sluice/internal/keys"
@@ -25,6 +26,48 @@ type node struct {
 	Fragment
 	priority    uint64
 	left, right *node
+
+	count  int      // of the fragments in the subtree
+	newest keys.Seq // among them
+}
+
+// summed sets n's totals from its children's.
+func (n *node) summed() *node {
+	n.count, n.newest = 1, n.Seq
+	for _, child := range [...]*node{n.left, n.right} {
+		if child != nil {
+			n.count, n.newest = n.count+child.count, max(n.newest, child.newest)
+		}
+	}
+	return n
+}
+
+// FromSorted returns the set of fragments that are in order, disjoint and not empty. It takes linear time.
+func FromSorted(fragments []Fragment) Set {
+	var spine []*node // from the root down its right edge
+	// finishBelow takes off the spine the subtree whose priorities are at most the one given.
+	finishBelow := func(priority uint64) (subtree *node) {
+		for len(spine) > 0 && spine[len(spine)-1].priority <= priority {
+			parent := spine[len(spine)-1]
+			parent.right = subtree
+			subtree, spine = parent.summed(), spine[:len(spine)-1]
+		}
+		return subtree
+	}
+	for _, f := range fragments {
+		n := leaf(f)
+		n.left = finishBelow(n.priority)
+		spine = append(spine, n)
+	}
+	return Set{finishBelow(math.MaxUint64)}
+}
+
+// Len returns the number of fragments.
+func (s Set) Len() int {
+	if s.root == nil {
+		return 0
+	}
+	return s.root.count
 }
 
 // Empty reports whether s deletes nothing.
@@ -67,23 +110,35 @@ func (s Set) Find(key []byte) *Fragment {
 
 // Overlapping yields, in order, the fragments that overlap span.
 func (s Set) Overlapping(span keys.Span) iter.Seq[Fragment] {
-	return func(yield func(Fragment) bool) { s.root.walk(span, yield) }
+	return s.Since(0, span)
+}
+
+// Since is Overlapping for the fragments whose Seq is at least seq. Older ones cost next to nothing.
+func (s Set) Since(seq keys.Seq, span keys.Span) iter.Seq[Fragment] {
+	return func(yield func(Fragment) bool) { s.root.walk(seq, span, yield) }
 }
 
 // All yields every fragment in order.
 func (s Set) All() iter.Seq[Fragment] { return s.Overlapping(keys.Span{}) }
 
-func (n *node) walk(span keys.Span, yield func(Fragment) bool) bool {
-	if n == nil {
+func (n *node) walk(since keys.Seq, span keys.Span, yield func(Fragment) bool) (goOn bool) {
+	if n == nil || n.newest < since {
 		return true
 	}
-	startsInTime, endsInTime := keys.Before(n.Start, span.End), keys.Before(span.Start, n.End)
-	return (!endsInTime || n.left.walk(span, yield)) &&
-		(!startsInTime || !endsInTime || yield(n.Fragment)) &&
-		(!startsInTime || n.right.walk(span, yield))
+	startsBeforeEnd, endsAfterStart := keys.Before(n.Start, span.End), keys.Before(span.Start, n.End)
+	if endsAfterStart && !n.left.walk(since, span, yield) {
+		return false
+	}
+	if !startsBeforeEnd {
+		return true
+	}
+	if endsAfterStart && n.Seq >= since && !yield(n.Fragment) {
+		return false
+	}
+	return n.right.walk(since, span, yield)
 }
 
-func leaf(f Fragment) *node { return &node{Fragment: f, priority: rand.Uint64()} }
+func leaf(f Fragment) *node { return (&node{Fragment: f, priority: rand.Uint64()}).summed() }
 
 // cut divides a tree at key, splitting the fragment that straddles it.
 func cut(n *node, key []byte) (before, after *node) {
@@ -103,13 +158,13 @@ func split(n *node, key []byte) (before, after *node) {
 	c := *n
 	if bytes.Compare(key, n.Start) <= 0 {
 		before, c.left = split(n.left, key)
-		return before, &c
+		return before, c.summed()
 	}
 	if keys.Before(key, n.End) {
 		c.End = key
 	}
 	c.right, after = split(n.right, key)
-	return &c, after
+	return c.summed(), after
 }
 
 func join(a, b *node) *node {
@@ -121,11 +176,11 @@ func join(a, b *node) *node {
 	case a.priority > b.priority:
 		c := *a
 		c.right = join(a.right, b)
-		return &c
+		return c.summed()
 	default:
 		c := *b
 		c.left = join(a, b.left)
-		return &c
+		return c.summed()
 	}
 }
 
