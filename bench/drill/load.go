@@ -24,7 +24,9 @@ var quiet = slog.New(slog.DiscardHandler)
 // noise gives incompressible values of 1 KiB.
 var noise = sync.OnceValue(func() *dataset.Set { return get(dataset.Generate("random", dataset.Fixed(1024))) })
 
+// open starts cold, so that no run gains from the one before.
 func (d *drill) open(name string, opts db.Options) *db.DB {
+	d.forgetHot(name)
 	if opts.Create = !opts.ReadOnly; opts.Logger == nil {
 		opts.Logger = quiet
 	}

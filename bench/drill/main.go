@@ -38,6 +38,7 @@ var drills = []struct {
 	{"pool DIR", "64 stores in one pool, with merges and a backup", 1, (*drill).pool},
 	{"learn DIR", "Reads with no budget given, against a stated one", 1, (*drill).learn},
 	{"learn-load DIR", "The slowest call of Load and A while the budget is learned", 1, (*drill).learnUnderLoad},
+	{"restart DIR", "Reads of a hot set in the seconds after a restart", 1, (*drill).restart},
 	{"warmup DIR", "Reads of a cold store, Load and A, with the counts of the device beside Stats", 1, (*drill).warmUp},
 	{"shortage DIR", "The default against NoPageCache, while the pages of the store keep being evicted", 1, (*drill).shortage},
 	{"volumes DIR DIR DIR", "Reads on three volumes against one, and commits beside a merge", 3, (*drill).volumes},
