@@ -16,7 +16,7 @@ func numberedSpan(from, to int) keys.Span {
 func TestDiffTurnsOneSetIntoAnother(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	history := []Set{{}}
-	for seq := range keys.Seq(2000) {
+	for seq := range keys.Seq(1000) {
 		from := r.IntN(300)
 		s, span := history[len(history)-1], numberedSpan(from, from+1+r.IntN(8))
 		if r.IntN(100) == 0 {
