@@ -58,6 +58,7 @@ var actions = []action{
 	{"audit", 8, false, (*client).audit},
 	{"read every key", 8, false, (*client).readEveryKey},
 	{"use the clock", 30, true, (*client).useClock},
+	{"leases in a checkpoint", 2, true, (*client).checkLeasesInCheckpoint},
 	{"idle", 3, false, (*client).idle},
 }
 

@@ -87,8 +87,6 @@ func (c *client) useClock(ctx context.Context) error {
 	case n < 10:
 		c.stepClock()
 		return nil
-	case n == 10:
-		return c.checkLeasesInCheckpoint(ctx)
 	}
 	return c.checkLeases(ctx, c.store, c.clock.now())
 }
@@ -146,6 +144,9 @@ func (c *clock) now() clockState {
 }
 
 func (c *client) checkLeasesInCheckpoint(ctx context.Context) error {
+	if !c.clock.steps {
+		return nil
+	}
 	dir, start := c.newCopyDir(), c.clock.now()
 	if err := c.store.Checkpoint(ctx, dir); err != nil {
 		return err
