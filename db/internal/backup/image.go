@@ -67,7 +67,7 @@ func filesOf(m *manifest.Manifest) (files []file) {
 // copy writes f to w. It verifies a table as it goes; for the log, see VerifyLog.
 func (im Image) copy(ctx context.Context, f file, w io.Writer) error {
 	if f.table != nil {
-		return sstable.Copy(ctx, im.version.ByNum[f.table.Num].File, &f.table.Meta, w)
+		return sstable.Copy(ctx, im.version.ByNum[f.table.Num].File, f.table.FileMeta(), w)
 	}
 	return readFile(ctx, im.log.FS, filepath.Join(im.log.Dir, f.name), func(r io.Reader) error {
 		_, err := io.CopyN(w, r, f.bytes)

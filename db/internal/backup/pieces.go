@@ -130,7 +130,7 @@ func verifyAndSync(ctx context.Context, fsys vfs.FS, path string, t *manifest.Ta
 		return err
 	}
 	defer func() { err = errors.Join(err, f.Close()) }()
-	if err := sstable.Copy(ctx, tableFile{f, path}, &t.Meta, io.Discard); err != nil {
+	if err := sstable.Copy(ctx, tableFile{f, path}, t.FileMeta(), io.Discard); err != nil {
 		return err
 	}
 	return f.Sync(ctx)

@@ -188,10 +188,7 @@ func (o *Output) beginTable(key []byte, valueBytes int64) error {
 		t.end = o.fences[i]
 	}
 	num := volumes.NewFileNum()
-	t.table = &tree.Table{
-		Table: &manifest.Table{Num: num, Volume: t.volume.ID, CleanSeq: o.cleanSeq},
-		File:  volumes.TableFile(t.volume, num),
-	}
+	t.table = tree.NewTable(&manifest.Table{Num: num, Volume: t.volume.ID, CleanSeq: o.cleanSeq}, volumes.TableFile(t.volume, num))
 	o.tables = append(o.tables, t.table)
 	var err error
 	if t.file, err = volumes.CreateTable(o.ctx, t.volume, num, o.merged); err != nil {

@@ -52,11 +52,11 @@ func (s *store) describe(ctx context.Context, f file) error {
 	meta.Span, meta.Samples = meta.Span.Clone(), nil // so as not to hold the summary
 	for _, listed := range s.manifest.Tables() {     // an outdated manifest is still right about the tables that it has
 		if listed.ID == meta.ID {
-			s.tables = append(s.tables, table{f, &listed.Meta})
+			s.tables = append(s.tables, table{f, listed.FileMeta(), listed.Span.Start})
 			return nil
 		}
 	}
-	s.tables = append(s.tables, table{f, &meta})
+	s.tables = append(s.tables, table{f, &meta, nil})
 	if len(books) > len(s.manifest.Books) { // a store only adds to them
 		s.manifest.Books = books
 	}

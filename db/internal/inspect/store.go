@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,8 @@ func (f file) path() string { return filepath.Join(f.volume.Dir, f.String()) }
 
 type table struct {
 	file
-	meta *sstable.Meta
+	meta  *sstable.Meta // of the whole file
+	start []byte        // the keys before it have been trimmed off
 }
 
 // withStore runs use on the store that c describes, under a shared lock, and releases c.
@@ -168,7 +170,7 @@ func (s *store) locate() {
 	m := s.manifest
 	for _, t := range m.Tables() {
 		if f, ok := find(t.Num, volume.TableExt, t.Volume, t.Bytes, t.Span, "liveTablesExist"); ok {
-			s.tables = append(s.tables, table{f, &t.Meta})
+			s.tables = append(s.tables, table{f, t.FileMeta(), t.Span.Start})
 			if t.Newest() > m.FlushedSeq {
 				s.report(wire.Damage{File: f.path(), Detail: "tablesPrecedeLog: the table holds writes that the manifest leaves to the log"}, t.Span, false)
 			}
@@ -196,7 +198,9 @@ func (s *store) dirOf(id uint64) string {
 func (s *store) verify(ctx context.Context, t table, report func(sstable.Flaw), yield func(*keys.Entry) bool) error {
 	f := s.Volumes.TableFile(t.volume, t.Num)
 	defer f.Close()
-	return sstable.Verify(ctx, f, t.meta, s.Env.Codec, report, yield)
+	return sstable.Verify(ctx, f, t.meta, s.Env.Codec, report, func(e *keys.Entry) bool {
+		return bytes.Compare(e.Key, t.start) < 0 || yield(e)
+	})
 }
 
 func (s *store) reportFlaw(f sstable.Flaw) { s.report(f.Damage, f.Keys, f.Lost) }

@@ -64,6 +64,10 @@ func (m *Manifest) Encode() []byte {
 		b = wire.AppendInts(b, len(level))
 		for _, t := range level {
 			b = wire.AppendInts(t.Append(b, &coder), t.Num, t.Volume, t.CleanSeq, uint64(t.ShadowBytes), uint64(t.PinnedBytes))
+			b = wire.AppendInts(b, t.TrimmedBytes)
+			if t.TrimmedBytes > 0 {
+				b = coder.Append(b, t.FileStart)
+			}
 		}
 	}
 	b = m.appendFields(b)
@@ -96,8 +100,17 @@ func Decode(path string, data []byte) (*Manifest, error) {
 	for range d.Items() {
 		var level []*Table
 		for range d.Items() {
-			t := &Table{sstable.DecodeMeta(d, coder), d.Uint(), d.Uint(), d.Uint(), d.Int(), d.Int()}
-			if !t.LaidOut() || t.Entries == 0 {
+			t := &Table{
+				Meta: sstable.DecodeMeta(d, coder), Num: d.Uint(), Volume: d.Uint(),
+				CleanSeq: d.Uint(), ShadowBytes: d.Int(), PinnedBytes: d.Int(),
+			}
+			if d.Version > 1 {
+				t.TrimmedBytes = d.Int()
+			}
+			if t.TrimmedBytes > 0 {
+				t.FileStart = coder.Read(d)
+			}
+			if !t.LaidOut() || t.Entries == 0 || t.TrimmedBytes >= t.Bytes {
 				d.Fail()
 			}
 			level = append(level, t)

@@ -18,6 +18,7 @@ import (
 func sample() []byte {
 	span := keys.Span{Start: []byte("a"), End: []byte("b")}
 	table := &Table{Meta: sstable.Meta{Bytes: 4096, Entries: 1, Span: span, Samples: [][]byte{span.Start}}, Num: 3}
+	table = table.Trim([]byte("ab"), 1000)
 	return (&Manifest{
 		StoreID: 1, Volumes: []Volume{{Dir: "/d"}}, Logs: []wal.File{{Num: 2, Bytes: 4096}}, Books: [][]byte{{1}},
 		Expired: expiry.Marks{{Seq: 2, Time: 9}, {Seq: 4, Time: 7}},

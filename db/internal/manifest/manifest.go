@@ -71,6 +71,32 @@ type Table struct {
 	CleanSeq    keys.Seq // it holds nothing that a range deleted up to here covers
 	ShadowBytes int64    // estimated: what merging it to the bottom would free
 	PinnedBytes int64    // kept only for snapshots
+
+	// A merge that ends a step within a table trims it: Span.Start moves up, and nobody
+	// may read the keys before it, which are still in the file.
+	TrimmedBytes int64  // about how much of the file they take; 0 if it is whole
+	FileStart    []byte // of a trimmed table: the first key in the file
+}
+
+// Trim returns t without the keys before start, which take about so many bytes of the file.
+func (t *Table) Trim(start []byte, bytes int64) *Table {
+	trimmed := *t
+	trimmed.FileStart, trimmed.Span.Start = t.FileMeta().Span.Start, start
+	trimmed.TrimmedBytes = min(max(bytes, t.TrimmedBytes, 1), t.Bytes-1)
+	left := float64(t.Bytes-trimmed.TrimmedBytes) / float64(t.Bytes-t.TrimmedBytes)
+	trimmed.ShadowBytes = int64(float64(t.ShadowBytes) * left)
+	trimmed.PinnedBytes = int64(float64(t.PinnedBytes) * left)
+	return &trimmed
+}
+
+// FileMeta describes t's whole file, with any keys that have been trimmed off.
+func (t *Table) FileMeta() *sstable.Meta {
+	if t.TrimmedBytes == 0 {
+		return &t.Meta
+	}
+	meta := t.Meta
+	meta.Span.Start = t.FileStart
+	return &meta
 }
 
 // Clone returns a copy whose lists may be changed. The tables are shared.

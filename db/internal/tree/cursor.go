@@ -35,7 +35,7 @@ func (c *RunCursor) Table() *Table { return c.run.Tables[c.at] }
 // Prepare starts the read that Seek will need, if any.
 func (c *RunCursor) Prepare(key []byte, dir keys.Direction) {
 	if c.open(c.start(key, dir)) {
-		c.Cursor.Prepare(key, dir)
+		c.Cursor.Prepare(c.within(key, dir), dir)
 	}
 }
 
@@ -44,7 +44,7 @@ func (c *RunCursor) Seek(key []byte, dir keys.Direction) *keys.Entry {
 	if c.dir = dir; !c.open(c.start(key, dir)) {
 		return nil
 	}
-	return c.orNextTable(c.Cursor.Seek(key, dir))
+	return c.orNextTable(c.seekInTable(key))
 }
 
 // Step implements keys.Cursor.
@@ -56,16 +56,16 @@ func (c *RunCursor) Pass(f *rangedel.Fragment) *keys.Entry {
 	for c.Table().Newest() < f.Seq {
 		span := c.Table().Span
 		if c.dir == keys.Forward && keys.Before(f.End, span.End) && len(f.End) > 0 {
-			return c.orNextTable(c.Cursor.Seek(f.End, c.dir))
+			return c.orNextTable(c.seekInTable(f.End))
 		}
 		if c.dir == keys.Backward && bytes.Compare(f.Start, span.Start) > 0 {
-			return c.orNextTable(c.Cursor.Seek(f.Start, c.dir))
+			return c.orNextTable(c.seekInTable(f.Start))
 		}
 		if !c.open(c.next()) {
 			return nil
 		}
 		if !f.Overlaps(c.Table().Span) || c.Table().Newest() >= f.Seq {
-			return c.orNextTable(c.Cursor.Seek(nil, c.dir))
+			return c.orNextTable(c.seekInTable(nil))
 		}
 	}
 	return c.Step()
@@ -94,9 +94,30 @@ func (c *RunCursor) open(i int) bool {
 	return true
 }
 
+func (c *RunCursor) seekInTable(key []byte) *keys.Entry {
+	return c.Cursor.Seek(c.within(key, c.dir), c.dir)
+}
+
+// within moves the key of a forward seek past what has been trimmed off the current table.
+func (c *RunCursor) within(key []byte, dir keys.Direction) []byte {
+	if dir == keys.Forward && c.trimmedOff(key) {
+		return c.Table().Span.Start
+	}
+	return key
+}
+
+func (c *RunCursor) trimmedOff(key []byte) bool {
+	table := c.Table()
+	return table.TrimmedBytes > 0 && bytes.Compare(key, table.Span.Start) < 0
+}
+
+// orNextTable returns e, or if the current table has ended, the first entry of a later one.
 func (c *RunCursor) orNextTable(e *keys.Entry) *keys.Entry {
-	for e == nil && c.Err() == nil && c.open(c.next()) {
-		e = c.Cursor.Seek(nil, c.dir)
+	for e == nil || c.dir == keys.Backward && c.trimmedOff(e.Key) {
+		if c.Err() != nil || !c.open(c.next()) {
+			return nil
+		}
+		e = c.seekInTable(nil)
 	}
 	return e
 }

@@ -93,9 +93,18 @@ type Table struct {
 	*manifest.Table
 	*sstable.Reader
 	File *volume.TableFile
+	*fileUse
+}
 
+// fileUse is shared by a table and its trimmed successors, which read one file.
+type fileUse struct {
 	refs atomic.Int32
 	live atomic.Bool // the manifest on disk may name it
+}
+
+// NewTable returns a table that no version holds yet, and that has no Reader.
+func NewTable(described *manifest.Table, file *volume.TableFile) *Table {
+	return &Table{Table: described, File: file, fileUse: new(fileUse)}
 }
 
 // newVersion finds m's tables among known.
@@ -109,6 +118,9 @@ func (t *Tree) newVersion(m *manifest.Manifest, known []*Table) *Version {
 		run := Run{Level: level}
 		for _, mt := range m.Levels[level] {
 			table := byNum[mt.Num]
+			if table.Table != mt { // it has been trimmed
+				table = &Table{Table: mt, Reader: table.Reader, File: table.File, fileUse: table.fileUse}
+			}
 			table.refs.Add(1)
 			table.live.Store(true)
 			v.ByNum[mt.Num], v.tablesExpire = table, v.tablesExpire || mt.Expiring()

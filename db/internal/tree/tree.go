@@ -51,8 +51,9 @@ func New(env *Env, volumes *volume.Set, m *manifest.Manifest, release func()) *T
 	t.visible.Store(m.FlushedSeq)
 	var tables []*Table
 	for _, mt := range m.Tables() {
-		file := volumes.TableFile(volumes.ByID(mt.Volume), mt.Num)
-		tables = append(tables, &Table{Table: mt, Reader: sstable.NewReader(env.Blocks, &mt.Meta, file), File: file})
+		table := NewTable(mt, volumes.TableFile(volumes.ByID(mt.Volume), mt.Num))
+		table.Reader = sstable.NewReader(env.Blocks, mt.FileMeta(), table.File)
+		tables = append(tables, table)
 	}
 	t.publish(nil, rangedel.Stack{m.Deletes}, t.newVersion(m, tables))
 	return t
