@@ -15,9 +15,10 @@ import (
 // Batch is a list of writes that Apply makes all at once; later ones override earlier.
 // The zero Batch is ready. It copies what it is given, and Err and Apply report its first error.
 type Batch struct {
-	writes batch.Batch // with raw values
-	size   int
-	err    error
+	writes  batch.Batch // with raw values
+	appends []int       // which of them lack the ends of their keys
+	size    int
+	err     error
 }
 
 // Put sets key to value.
@@ -72,7 +73,7 @@ func (b *Batch) Grow(bytes int) {
 // Reset empties the batch, and keeps its memory.
 func (b *Batch) Reset() {
 	b.writes.Reset()
-	b.size, b.err = 0, nil
+	b.appends, b.size, b.err = b.appends[:0], 0, nil
 }
 
 // Len returns the number of writes.
@@ -89,13 +90,14 @@ const (
 	OpPut OpKind = iota
 	OpDelete
 	OpDeleteRange
+	OpAppend
 )
 
 // Op is one write of a batch.
 type Op struct {
 	Kind     OpKind
-	Key      []byte    // or the start of a range
-	Value    []byte    // of a put
+	Key      []byte    // or the start of a range, or the prefix of an append
+	Value    []byte    // of a put or an append
 	End      []byte    // of a range
 	Deadline time.Time // of a put that expires
 }
@@ -103,6 +105,7 @@ type Op struct {
 // All yields the writes in order. Their slices are the batch's own memory: do not change them.
 func (b *Batch) All() iter.Seq[Op] {
 	return func(yield func(Op) bool) {
+		appends, i := b.appends, 0
 		for key, p := range b.writes.All() {
 			op := Op{Kind: OpDelete, Key: key}
 			switch p.Kind() {
@@ -111,6 +114,10 @@ func (b *Batch) All() iter.Seq[Op] {
 			case keys.DeleteRange:
 				op.Kind, op.End = OpDeleteRange, p.Body()
 			}
+			if len(appends) > 0 && appends[0] == i {
+				op.Kind, op.Key, appends = OpAppend, slices.Clip(key[:len(key)-batch.NumberBytes]), appends[1:]
+			}
+			i++
 			if !yield(op) {
 				return
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/db/internal/view"
 	"github.com/sluice/sluice/db/internal/warm"
+	"github.com/sluice/sluice/db/internal/watch"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/ratelimit"
 )
@@ -30,6 +31,7 @@ type DB struct {
 	warm    *warm.Keeper
 
 	iterators iteratorSet
+	watchers  watch.Set
 	closing   sync.Once
 	closed    chan struct{}
 	closeErr  error
@@ -124,6 +126,7 @@ func (d *DB) Shutdown(ctx context.Context) error {
 func (d *DB) close(hurry context.Context) {
 	defer close(d.closed)
 	d.iterators.close()
+	d.watchers.Close()
 	d.warm.Stop()
 	if d.worker != nil {
 		d.closeErr = d.worker.Close(hurry)

@@ -21,6 +21,8 @@ var (
 	ErrNoStore = recovery.ErrNoStore
 	// ErrClosed means that the store or the handle has been closed.
 	ErrClosed = tree.ErrClosed
+	// ErrTxnDone means that a transaction was committed or discarded, or that its context ended. It matches ErrClosed too.
+	ErrTxnDone error = txnDone{}
 	// ErrLocked means that the store is open elsewhere, in this process or another.
 	ErrLocked = vfs.ErrLocked
 	// ErrReadOnly refuses a write to a store opened with ReadOnly.
@@ -40,6 +42,11 @@ var (
 	// ErrUnsorted means that the keys of a sorted Ingest did not ascend.
 	ErrUnsorted = ingest.ErrUnsorted
 )
+
+type txnDone struct{}
+
+func (txnDone) Error() string { return "transaction has ended" }
+func (txnDone) Unwrap() error { return ErrClosed }
 
 // The limits past which a write gets ErrTooLarge. A batch's size is Batch.Size.
 const (

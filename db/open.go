@@ -39,7 +39,7 @@ func Open(ctx context.Context, dir string, opts Options) (*DB, error) {
 	d.writer, d.unsynced = writer{d, true}, writer{d, false}
 	d.warm = warm.Start(t, d.reads.Total, config.Log)
 	if !opts.ReadOnly {
-		d.writes = commit.Start(t, pool.memtables, recovered, config.Log)
+		d.writes = commit.Start(t, pool.memtables, &d.watchers, recovered, config.Log)
 		d.worker = background.Start(t, d.writes, recovered, d.warm, d.reads.Total, config.Log)
 		d.ingests = ingest.NewService(t, d.writes, d.worker)
 	} else if recovered != nil {

@@ -46,14 +46,15 @@ func (w *writer) Apply(ctx context.Context, b *Batch) error { return w.apply(ctx
 
 // workspace is the memory that one write reuses.
 type workspace struct {
-	single Batch
-	packer batch.Packer
+	single   Batch
+	packer   batch.Packer
+	numbered batch.Batch
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 func (w *writer) recycle(s *workspace) {
-	if w.store.tree.Env.Arena.WorthPooling(cap(s.single.writes.Data) + s.packer.Bytes()) {
+	if w.store.tree.Env.Arena.WorthPooling(cap(s.single.writes.Data) + s.packer.Bytes() + cap(s.numbered.Data)) {
 		s.single.Reset()
 		workspaces.Put(s)
 	}
@@ -84,15 +85,37 @@ func (w *writer) apply(ctx context.Context, b *Batch, txn *commit.Txn) error {
 	start := d.counts.commitLatency.begin()
 	var err error
 	if memtable.Cost(&b.writes) > d.writes.MaxBatchBytes() {
-		err = d.ingests.CommitLarge(ctx, &b.writes, txn)
+		err = w.commitLarge(ctx, b, txn)
 	} else {
-		s := workspaces.Get().(*workspace)
-		err = d.writes.Commit(ctx, commit.Write{Batch: s.packer.Pack(&b.writes, d.tree.Env.Codec), Durable: w.durable, Txn: txn})
-		w.recycle(s)
+		err = w.commit(ctx, b, txn)
 	}
 	if err == nil {
 		d.counts.userBytes.Add(int64(b.size))
 		d.counts.commitLatency.end(start)
 	}
 	return err
+}
+
+func (w *writer) commit(ctx context.Context, b *Batch, txn *commit.Txn) error {
+	s := workspaces.Get().(*workspace)
+	defer w.recycle(s)
+	write := commit.Write{Batch: s.packer.Pack(&b.writes, w.store.tree.Env.Codec), Durable: w.durable, Txn: txn}
+	if len(b.appends) > 0 {
+		write.Batch, write.Blanks = s.withBlanks(write.Batch, b.appends)
+	}
+	return w.store.writes.Commit(ctx, write)
+}
+
+func (w *writer) commitLarge(ctx context.Context, b *Batch, txn *commit.Txn) error {
+	writes := &b.writes
+	if len(b.appends) > 0 {
+		var blanks batch.Blanks
+		writes, blanks = new(workspace).withBlanks(writes, b.appends)
+		release, err := w.store.writes.NumberAhead(ctx, blanks)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	return w.store.ingests.CommitLarge(ctx, writes, txn)
 }

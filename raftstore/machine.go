@@ -9,14 +9,19 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/sluice/sluice/db"
+	"github.com/sluice/sluice/internal/batch"
 )
 
 // AppliedKey is the one key in the state that is not the application's. It holds
 // the index of the last command applied, and commits with that command's writes.
 const AppliedKey = "\x00raftstore.applied"
 
+// appendBits numbers a command's appends. The bits above them are its index, so every node makes the same keys.
+const appendBits = 24
+
 // ApplyFunc carries out one committed command in tx, and returns the response for
-// raft.ApplyFuture. It must give the same result on every node.
+// raft.ApplyFuture. It must give the same result on every node. Txn.Append does; for a
+// lifetime use Txn.PutUntil with a deadline from the command.
 //
 // An error means that this node could not do what the others will, and so halts
 // its state machine: see Storage.Halted. Refuse a bad command with a response.
@@ -42,7 +47,9 @@ func (m *machine) Apply(entry *raft.Log) any {
 		return nil // replayed after a restart, so nobody awaits the response
 	}
 	var response any
-	err := m.state.NoSync().Update(m.running, func(tx *db.Txn) (err error) {
+	first := entry.Index << appendBits
+	numbered := batch.WithNumbers(m.running, batch.Numbers{Next: first, Limit: first + 1<<appendBits})
+	err := m.state.NoSync().Update(numbered, func(tx *db.Txn) (err error) {
 		if response, err = m.apply(m.running, tx, entry); err != nil {
 			return err
 		}

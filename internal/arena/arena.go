@@ -63,7 +63,7 @@ func (a *Arena) Room() int64 { return a.limit - a.used.Load() }
 // Alloc returns n bytes, first reclaiming what the budget requires. It goes over
 // the budget rather than fail: callers bound their own demand.
 func (a *Arena) Alloc(n int) []byte {
-	a.makeRoom(int64(n))
+	a.MakeRoom(int64(n))
 	return a.Borrow(n)
 }
 
@@ -117,7 +117,7 @@ func (a *Arena) giveBack(b []byte) {
 // Reserve charges n bytes held on the Go heap to the budget; a negative n returns them.
 func (a *Arena) Reserve(n int64) {
 	if n > 0 {
-		a.makeRoom(n)
+		a.MakeRoom(n)
 	}
 	a.charge(n)
 	a.mu.Lock()
@@ -134,7 +134,8 @@ func (a *Arena) Shrink() {
 	}
 }
 
-func (a *Arena) makeRoom(n int64) {
+// MakeRoom reclaims memory until n bytes are free, or none is left to reclaim.
+func (a *Arena) MakeRoom(n int64) {
 	for a.Room() < n && a.reclaim() {
 	}
 }

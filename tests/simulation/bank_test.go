@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,8 +42,8 @@ func readBank(ctx context.Context, r db.Reader) (map[string]int, error) {
 	return books, err
 }
 
-// read checks that time does not run backwards.
-func (b *bank) read(ctx context.Context, r db.Reader, floor int) (map[string]int, error) {
+// readBankFrom checks that time does not run backwards.
+func readBankFrom(ctx context.Context, r db.Reader, floor int) (map[string]int, error) {
 	books, err := readBank(ctx, r)
 	if err != nil {
 		return nil, err
@@ -50,7 +51,6 @@ func (b *bank) read(ctx context.Context, r db.Reader, floor int) (map[string]int
 	if books[serialKey] < floor {
 		return nil, violation(fmt.Sprintf("the bank went back from serial %d to %d", floor, books[serialKey]))
 	}
-	b.saw(books[serialKey])
 	return books, nil
 }
 
@@ -80,7 +80,25 @@ func (b *bank) replace(serial int) error {
 }
 
 func (c *client) audit(ctx context.Context) error {
-	_, err := c.bank.read(ctx, c.store, c.bank.floor())
+	books, err := readBankFrom(ctx, c.store, c.bank.floor())
+	if err == nil {
+		c.bank.saw(books[serialKey])
+	}
+	return err
+}
+
+// auditInTransaction holds a transaction that writes nothing, or is withdrawn, to the rules for readers once it has returned.
+func (c *client) auditInTransaction(ctx context.Context) error {
+	w, _ := c.writer()
+	floor, outcome := c.bank.floor(), pick(c.rand, nil, errWithdrawn)
+	var books map[string]int
+	err := w.Update(ctx, func(t *db.Txn) (err error) {
+		books, err = readBankFrom(ctx, t, floor)
+		return cmp.Or(err, outcome)
+	})
+	if err == outcome {
+		c.bank.saw(books[serialKey])
+	}
 	return err
 }
 
@@ -89,7 +107,7 @@ func (c *client) transfer(ctx context.Context) error {
 	began, floor := c.tick(), c.bank.floor()
 	var old, next int
 	err := w.Update(ctx, func(t *db.Txn) error {
-		books, err := c.bank.read(ctx, t, floor)
+		books, err := readBankFrom(ctx, t, floor) // which may not be durable until Update returns
 		if err != nil {
 			return err
 		}

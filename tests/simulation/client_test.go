@@ -56,6 +56,7 @@ var actions = []action{
 	{"lingering iterator", 2, true, (*client).linger},
 	{"peek", 20, false, (*client).peek},
 	{"audit", 8, false, (*client).audit},
+	{"audit in a transaction", 6, true, (*client).auditInTransaction},
 	{"read every key", 8, false, (*client).readEveryKey},
 	{"use the clock", 30, true, (*client).useClock},
 	{"leases in a checkpoint", 2, true, (*client).checkLeasesInCheckpoint},

@@ -13,6 +13,7 @@ import (
 type hidden struct {
 	seq     keys.Seq
 	durable bool
+	record  *record
 	deletes rangedel.Set
 	in      *memtable.Memtable // set if it deletes a range
 }
@@ -36,6 +37,7 @@ func (p *Pipeline) advance(seq keys.Seq) {
 			break
 		}
 		p.reveal(h)
+		p.watchers.Signal(&h.record.written) // its writer may have given up
 		n++
 	}
 	kept := copy(p.hidden, p.hidden[n:])

@@ -47,14 +47,16 @@ func (p *Pipeline) Durable(seq keys.Seq) {
 // Flushed reports that readers no longer need the oldest memtable.
 func (p *Pipeline) Flushed() {
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.flushed = p.buffers[0].Last()
-	p.dropOldest()
+	b := p.popOldest()
+	p.flushed = b.Last()
 	p.broadcast()
 	p.logWork.Ring()
+	p.mu.Unlock()
+	b.Unref() // outside the lock, since it may unmap the memory
 }
 
-func (p *Pipeline) dropOldest() {
+// popOldest returns a memtable for the caller to release. It requires p.mu.
+func (p *Pipeline) popOldest() *buffer {
 	b := p.buffers[0]
 	p.buffers[0], p.buffers = nil, p.buffers[1:]
 	if len(p.buffers) == 0 {
@@ -62,7 +64,7 @@ func (p *Pipeline) dropOldest() {
 	}
 	p.countBytes(-b.Bytes())
 	p.updateLoading()
-	b.Unref()
+	return b
 }
 
 // Flush waits until tables hold every earlier write.
@@ -126,9 +128,9 @@ func (p *Pipeline) Close() {
 	p.failure, p.active = tree.ErrClosed, nil
 	p.flushTrouble = tree.ErrClosed
 	p.troubleChanged()
-	_ = p.await(context.Background(), func() bool { return !p.gated }, func() error { return nil })
+	_ = p.await(context.Background(), func() bool { return !p.gated && !p.appends.reserving }, func() error { return nil })
 	for len(p.buffers) > 0 {
-		p.dropOldest()
+		p.popOldest().Unref()
 	}
 	p.undurable = nil
 	p.checkOverdue()

@@ -158,15 +158,20 @@ func (l *logger) write(ctx context.Context, b *buffer) {
 	defer b.Unref()
 	for l.durable < last {
 		flushed := l.flushed
+		l.turn.beginWrite()
 		l.mu.Unlock()
+		start := time.Now()
 		size, err := l.writer.Append(ctx, first, last, l.pieces, flushed)
 		shortage := errors.Is(err, wal.ErrNoFile) && (errors.Is(err, errNoLogRoom) || l.tree.Volumes.Shortage(ctx, err))
 		l.mu.Lock()
+		l.turn.logging = false
 		if err == nil {
 			l.logTrouble, l.writers = nil, group+l.arrivals
 			l.logged(b, last, size)
+			l.giveTurn(ctx, time.Since(start))
 			return
 		}
+		l.turn.end()
 		l.logTrouble = err
 		if ctx.Err() != nil {
 			return

@@ -3,7 +3,9 @@ package commit
 import (
 	"sync/atomic"
 
+	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/db/internal/pressure"
+	"github.com/sluice/sluice/internal/batch"
 	"github.com/sluice/sluice/internal/memplan"
 )
 
@@ -73,4 +75,19 @@ func (p *Pipeline) updateLoading() {
 		p.memory.loadingStores.Add(-1)
 	}
 	p.loading = loading
+}
+
+// expectGrowth notes what the memtable will soon take from the arena. It requires p.mu.
+func (p *Pipeline) expectGrowth(bytes int64) {
+	if p.growth.Load() != bytes { // every writer reads it
+		p.growth.Store(bytes)
+	}
+}
+
+// makeRoom evicts from the cache what adding b would, while the writer holds no lock.
+func (p *Pipeline) makeRoom(b *batch.Batch) {
+	arena := p.tree.Env.Arena
+	if bytes := p.growth.Load() + memtable.OwnBytes(arena, b); bytes > 0 {
+		arena.MakeRoom(bytes)
+	}
 }

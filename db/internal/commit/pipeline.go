@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/db/internal/pressure"
 	"github.com/sluice/sluice/db/internal/tree"
+	"github.com/sluice/sluice/db/internal/watch"
 	"github.com/sluice/sluice/internal/alarm"
 	"github.com/sluice/sluice/internal/keys"
 )
@@ -23,14 +24,16 @@ type Counters struct {
 // Pipeline is safe for concurrent use.
 type Pipeline struct {
 	Counters
-	tree   *tree.Tree
-	memory *Memory
-	log    *slog.Logger
+	tree     *tree.Tree
+	memory   *Memory
+	watchers *watch.Set
+	log      *slog.Logger
 
 	limits   atomic.Pointer[pressure.Limits]
 	pacer    pacer
 	admitted atomic.Int64 // bytes, in all
 	backlog  atomic.Int64 // memtable bytes that the flusher has not reached
+	growth   atomic.Int64 // bytes that the memtable will soon take from the arena
 	waited   atomic.Bool  // a writer has been held up
 
 	refusal atomic.Pointer[error] // why writes are refused for good
@@ -51,6 +54,8 @@ type Pipeline struct {
 	arrivals  int      // durable commits that no log write has taken yet
 	hidden    []hidden
 	history   history
+	appends   appends
+	turn      turn
 	gated     bool          // writers must wait for CommitTables
 	changed   chan struct{} // if not nil, closed at the next change that anyone may be waiting for
 
@@ -80,10 +85,10 @@ type buffer struct {
 
 // Start returns a running pipeline. recovered holds the writes found in the log, or is nil.
 // It admits no write until SetLimits has been called.
-func Start(t *tree.Tree, memory *Memory, recovered *memtable.Memtable, log *slog.Logger) *Pipeline {
+func Start(t *tree.Tree, memory *Memory, watchers *watch.Set, recovered *memtable.Memtable, log *slog.Logger) *Pipeline {
 	seq := t.Manifest().FlushedSeq
 	p := &Pipeline{
-		tree: t, memory: memory, log: log, last: seq, durable: seq, flushed: seq,
+		tree: t, memory: memory, watchers: watchers, log: log, last: seq, durable: seq, flushed: seq,
 		sealed: alarm.NewBell(), logWork: alarm.NewBell(), stopped: make(chan struct{}),
 	}
 	p.history.init()
@@ -124,7 +129,7 @@ func (p *Pipeline) await(ctx context.Context, done func() bool, trouble func() e
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		changed := p.watch()
+		changed := p.nextChange()
 		p.mu.Unlock()
 		select {
 		case <-changed:
@@ -135,7 +140,7 @@ func (p *Pipeline) await(ctx context.Context, done func() bool, trouble func() e
 	return nil
 }
 
-func (p *Pipeline) watch() <-chan struct{} {
+func (p *Pipeline) nextChange() <-chan struct{} {
 	if p.changed == nil {
 		p.changed = make(chan struct{})
 	}

@@ -3,6 +3,7 @@ package commit
 import (
 	"time"
 
+	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/db/internal/pressure"
 )
 
@@ -53,6 +54,7 @@ func (p *Pipeline) isBulk(b *buffer) bool {
 func (p *Pipeline) seal() {
 	if p.active != nil {
 		p.active = nil
+		p.expectGrowth(memtable.FirstBytes(p.tree.Env.Arena))
 		p.sealed.Ring()
 	}
 }

@@ -17,7 +17,7 @@ func (p *Pipeline) CommitTables(ctx context.Context, edit tree.Ingest, txn *Txn)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := p.enter(ctx, txn); err != nil {
+	if err := p.enter(ctx, &Write{Txn: txn}); err != nil {
 		return false, err
 	}
 	p.gated = true
@@ -27,7 +27,8 @@ func (p *Pipeline) CommitTables(ctx context.Context, edit tree.Ingest, txn *Txn)
 	}
 	edit.Base = p.last
 	last, written := edit.Base+edit.Count, edit.Written()
-	p.history.addSpans(last, written)
+	record := recordOfSpans(written)
+	p.history.push(last, record)
 
 	var installed bool
 	var failure error
@@ -47,6 +48,7 @@ func (p *Pipeline) CommitTables(ctx context.Context, edit tree.Ingest, txn *Txn)
 		installed = true
 		p.last, p.durable, p.flushed = last, last, last
 		p.history.reveal(last)
+		p.watchers.Signal(&record.written)
 		p.Commits.Add(1)
 	}()
 	err = p.await(ctx, func() bool { return installed }, func() error { return cmp.Or(failure, p.manifestTrouble) })

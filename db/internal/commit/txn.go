@@ -1,117 +1,98 @@
 package commit
 
 import (
+	"context"
+
 	"github.com/sluice/sluice/db/internal/tree"
-	"github.com/sluice/sluice/internal/batch"
 	"github.com/sluice/sluice/internal/expiry"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/rangedel"
 )
 
-// history lists what recent commits wrote, for transactions to check their reads
-// against. Only they and the hidden commits keep its older records from the collector.
-type history struct {
-	newest   *record
-	revealed *record // the newest that readers see
-	txns     int
-}
-
-type record struct {
-	seq     keys.Seq
-	written batch.Batch // without values
-	next    *record
-}
-
-func (h *history) init() {
-	h.newest = new(record)
-	h.revealed = h.newest
-}
-
-func (h *history) push(seq keys.Seq) *batch.Batch {
-	h.newest.next = &record{seq: seq}
-	h.newest = h.newest.next
-	return &h.newest.written
-}
-
-func (h *history) add(seq keys.Seq, b *batch.Batch) {
-	written := h.push(seq)
-	for key, payload := range b.All() {
-		if payload.Kind() != keys.DeleteRange {
-			payload = keys.Tombstone
-		}
-		written.Add(key, payload, nil)
-	}
-}
-
-func (h *history) addSpans(seq keys.Seq, spans rangedel.Set) {
-	written := h.push(seq)
-	for s := range spans.All() {
-		written.Add(s.Start, keys.Payload{byte(keys.DeleteRange)}, s.End)
-	}
-}
-
-func (h *history) reveal(seq keys.Seq) {
-	for h.revealed.next != nil && h.revealed.next.seq <= seq {
-		h.revealed = h.revealed.next
-	}
-}
+const (
+	// A transaction is checked against up to this many writes under the lock: a few microseconds' work.
+	maxChecksUnderLock = 64
+	// maxCatchUps is how often it leaves the lock to check more. Other writers might keep it out for ever.
+	maxCatchUps = 3
+)
 
 // Txn is the commit side of an optimistic transaction.
+//
+// It also reads the hidden commits, so that those to one key can share a log write. Its own
+// commit follows them in the order, and so is neither revealed nor recovered without them.
 type Txn struct {
 	Snapshot *tree.Snapshot
 	Reads    rangedel.Set // set before it commits
 	Deadline int64        // likewise: when the first value that it read expires, or 0
-	after    *record
+
+	revealed *record // the newest that readers saw when it began
+	checked  *record // the newest that its reads have been checked against
+	lost     bool    // that one changed what it read
 }
 
 // Begin starts a transaction, which must be ended.
 func (p *Pipeline) Begin() (*Txn, error) {
+	t := new(Txn)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	snapshot, err := p.tree.Snapshot()
+	var err error
+	t.revealed = p.history.revealed
+	if len(p.hidden) > 0 && p.failure == nil {
+		t.checked = p.history.newest
+		t.Snapshot, err = p.tree.SnapshotAhead(p.last)
+	} else {
+		t.checked = t.revealed
+		t.Snapshot, err = p.tree.Snapshot()
+	}
 	if err != nil {
 		return nil, err
 	}
-	p.history.txns++
-	return &Txn{Snapshot: snapshot, after: p.history.revealed}, nil
+	p.history.txns.Add(1)
+	return t, nil
 }
 
 // End releases a transaction, committed or not.
 func (p *Pipeline) End(t *Txn) {
 	p.tree.ReleaseSnapshot(t.Snapshot)
+	p.history.txns.Add(-1)
+	t.revealed, t.checked = nil, nil
+}
+
+// AwaitReads waits until every reader sees what t has read. It is for a transaction that ends without a commit to follow them.
+func (p *Pipeline) AwaitReads(ctx context.Context, t *Txn) error {
+	var newest keys.Seq
+	for r := t.revealed.next.Load(); r != nil && r.seq <= t.Snapshot.Seq; r = r.next.Load() {
+		if r.seq > p.tree.Visible() && r.touches(t.Reads) {
+			newest = r.seq
+		}
+	}
+	if newest == 0 {
+		return nil
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.history.txns--
-	t.after = nil
+	return p.await(ctx, func() bool { return p.tree.Visible() >= newest }, p.stuck)
+}
+
+// conflicts reports whether a commit that t did not see wrote what it read. It needs no lock,
+// and goes on from where it stopped.
+func (t *Txn) conflicts() bool {
+	for !t.lost && !t.Reads.Empty() {
+		r := t.checked.next.Load()
+		if r == nil {
+			break
+		}
+		t.checked, t.lost = r, r.seq > t.Snapshot.Seq && r.touches(t.Reads)
+	}
+	return t.lost
+}
+
+// farBehind reports whether conflicts would take too long to run under the lock.
+func (t *Txn) farBehind(h *history) bool {
+	return !t.lost && !t.Reads.Empty() && h.newest.total-t.checked.total > maxChecksUnderLock
 }
 
 // outlived reports whether a value that t read has expired, which others may have acted on.
 func (t *Txn) outlived(clock *expiry.Clock) bool {
 	return t.Deadline != 0 && clock.ReachedSince(t.Snapshot.Horizon, t.Deadline)
-}
-
-// conflict returns a commit that t did not see and that wrote what it read, or 0.
-func (t *Txn) conflict() keys.Seq {
-	for r := t.after.next; r != nil && !t.Reads.Empty(); r = r.next {
-		if r.seq <= t.Snapshot.Seq {
-			continue
-		}
-		for key, payload := range r.written.All() {
-			if t.wasRead(key, payload) {
-				return r.seq
-			}
-		}
-	}
-	return 0
-}
-
-func (t *Txn) wasRead(key []byte, written keys.Payload) bool {
-	if written.Kind() != keys.DeleteRange {
-		return t.Reads.Find(key) != nil
-	}
-	span := keys.Span{Start: key, End: written.Body()}
-	for range t.Reads.Overlapping(span) {
-		return !span.Empty()
-	}
-	return false
 }

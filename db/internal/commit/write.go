@@ -21,8 +21,11 @@ var (
 // Write is one batch to commit.
 type Write struct {
 	Batch   *batch.Batch
+	Blanks  batch.Blanks // of its appended keys, which Commit fills in
 	Durable bool
 	Txn     *Txn // if set, the batch commits only if the transaction's reads still hold
+
+	record *record // nil unless it was made ahead of the lock
 }
 
 // Commit applies a batch that is not empty, and is no larger than MaxBatchBytes.
@@ -30,17 +33,23 @@ func (p *Pipeline) Commit(ctx context.Context, w Write) error {
 	if err := p.admit(ctx, w); err != nil {
 		return err
 	}
+	p.prepare(&w)
 	p.mu.Lock()
-	if err := p.enter(ctx, w.Txn); err != nil {
+	if err := p.enter(ctx, &w); err != nil {
 		p.mu.Unlock()
 		return err
 	}
-	seq, revealed := p.add(w)
+	seq, revealed := p.add(&w)
 	if revealed {
 		p.mu.Unlock()
+		p.watchers.Signal(w.Batch)
 		return nil
 	}
-	changed := p.watch()
+	if !w.Durable {
+		p.turn.hold()
+		defer p.turn.held.Add(-1)
+	}
+	changed := p.nextChange()
 	p.mu.Unlock()
 	select { // the usual case takes no lock to wake up
 	case <-changed:
@@ -57,32 +66,53 @@ func (p *Pipeline) Commit(ctx context.Context, w Write) error {
 	return nil
 }
 
+// prepare does the work that would otherwise keep other writers waiting for the lock.
+func (p *Pipeline) prepare(w *Write) {
+	if w.Txn != nil && w.Txn.conflicts() {
+		return
+	}
+	if (w.Durable || p.history.txns.Load() > 0) && len(w.Blanks) == 0 {
+		w.record = recordOf(w.Batch)
+	}
+	p.makeRoom(w.Batch)
+}
+
 // enter waits until a write may take its place in the order. It requires p.mu.
-func (p *Pipeline) enter(ctx context.Context, txn *Txn) error {
-	if p.gated {
-		if err := p.await(ctx, func() bool { return !p.gated }, p.gateTrouble); err != nil {
+func (p *Pipeline) enter(ctx context.Context, w *Write) error {
+	if w.Durable {
+		if err := p.awaitTurn(ctx); err != nil {
 			return err
 		}
 	}
-	if err := p.Refusal(); err != nil {
-		return err
+	// Each wait releases the lock, so all is looked at again after it.
+	for catchUps := 0; ; {
+		err := p.Refusal()
+		switch {
+		case err != nil:
+		case p.gated:
+			err = p.await(ctx, func() bool { return !p.gated }, p.gateTrouble)
+		case len(w.Blanks) > 0 && !p.appends.ready(w.Blanks):
+			err = p.awaitNumbers(ctx, w.Blanks)
+		case w.Txn == nil:
+			return nil
+		case w.Txn.farBehind(&p.history) && catchUps < maxCatchUps:
+			catchUps++
+			p.mu.Unlock()
+			w.Txn.conflicts()
+			p.mu.Lock()
+		case w.Txn.conflicts() || w.Txn.outlived(p.tree.Clock):
+			return ErrConflict
+		default:
+			return nil
+		}
+		if err != nil {
+			return err
+		}
 	}
-	if txn == nil {
-		return nil
-	}
-	if winner := txn.conflict(); winner != 0 {
-		// A retry that could not see the winner yet would only lose again.
-		_ = p.await(ctx, func() bool { return p.tree.Visible() >= winner }, p.stuck)
-		return ErrConflict
-	}
-	if txn.outlived(p.tree.Clock) {
-		return ErrConflict
-	}
-	return nil
 }
 
-// add requires p.mu.
-func (p *Pipeline) add(w Write) (seq keys.Seq, revealed bool) {
+// add gives a write its place. It requires p.mu.
+func (p *Pipeline) add(w *Write) (seq keys.Seq, revealed bool) {
 	if p.active == nil {
 		p.active = &buffer{Memtable: memtable.New(p.tree.Env.Arena, p.last)}
 		p.push(p.active)
@@ -90,8 +120,10 @@ func (p *Pipeline) add(w Write) (seq keys.Seq, revealed bool) {
 	}
 	b := p.active
 	before, size, deletes := p.last, b.Bytes(), b.Deletes()
+	p.appends.Fill(w.Blanks)
 	p.last = b.Add(w.Batch)
 	p.account(b.Bytes() - size)
+	p.expectGrowth(b.NextBytes())
 	p.Commits.Add(1)
 
 	h := hidden{seq: p.last, durable: w.Durable}
@@ -100,8 +132,11 @@ func (p *Pipeline) add(w Write) (seq keys.Seq, revealed bool) {
 	}
 	b.deletes = b.deletes || h.in != nil || !w.Batch.HasPuts
 	revealed = !w.Durable && len(p.hidden) == 0
-	if !revealed || p.history.txns > 0 {
-		p.history.add(p.last, w.Batch)
+	if !revealed || p.history.txns.Load() > 0 {
+		if h.record = w.record; h.record == nil {
+			h.record = recordOf(w.Batch)
+		}
+		p.history.push(p.last, h.record)
 	}
 	if revealed {
 		p.reveal(h)
@@ -124,6 +159,9 @@ func (p *Pipeline) add(w Write) (seq keys.Seq, revealed bool) {
 	}
 	if firstUnlogged || filledFrame || w.Durable {
 		p.logWork.Ring()
+	}
+	if p.turn.running && b.Unlogged() >= p.turnBytes() {
+		p.turn.end()
 	}
 	if b.Bytes() >= p.memtableBytes() {
 		p.seal()

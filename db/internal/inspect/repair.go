@@ -45,7 +45,7 @@ func Repair(ctx context.Context, c recovery.Config, newDir string) (saved int64,
 }
 
 func (s *store) write(ctx context.Context, target *volume.Volume, live *survivors) (*manifest.Manifest, error) {
-	m := &manifest.Manifest{StoreID: target.StoreID, FlushedSeq: repairedSeq, Books: s.Env.Codec.Books()}
+	m := &manifest.Manifest{StoreID: target.StoreID, FlushedSeq: repairedSeq, Books: s.Env.Codec.Books(), AppendLimit: s.manifest.AppendLimit}
 	var run []*manifest.Table
 	var samples []compaction.Sample
 	var buf []byte

@@ -22,6 +22,7 @@ type field struct {
 // fields is in order of tag.
 var fields = []field{
 	{1, encodeExpired, decodeExpired},
+	{9, encodeAppendLimit, decodeAppendLimit},
 }
 
 func required(tag uint64) bool { return tag%2 == 1 }
@@ -88,3 +89,12 @@ func decodeExpired(m *Manifest, d *wire.Decoder) {
 		d.Fail()
 	}
 }
+
+func encodeAppendLimit(m *Manifest) []byte {
+	if m.AppendLimit == 0 {
+		return nil
+	}
+	return wire.AppendInts(nil, m.AppendLimit)
+}
+
+func decodeAppendLimit(m *Manifest, d *wire.Decoder) { m.AppendLimit = d.Uint() }

@@ -12,6 +12,7 @@
 // A reader skips an even tag that it does not know, and refuses an odd one.
 //
 //	1  expiry marks: a list of | seq | Unix nanoseconds |
+//	9  the limit of the numbers that appended keys have been given
 package manifest
 
 import (
@@ -30,6 +31,8 @@ type Manifest struct {
 	StoreID    uint64
 	FlushedSeq keys.Seq // tables and Deletes hold every write up to it
 	NextFile   uint64
+	// AppendLimit is above the number of every appended key, even one that a crash has lost.
+	AppendLimit uint64
 
 	Volumes   []Volume
 	LogVolume uint64

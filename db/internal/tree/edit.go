@@ -121,6 +121,14 @@ type AddBook struct {
 
 func (e AddBook) change(_ *Tree, m *manifest.Manifest) { m.Books = append(m.Books, e.Book) }
 
+// ReserveAppends saves a limit for the numbers of appended keys, before any below it is used.
+type ReserveAppends struct {
+	noTables
+	Limit uint64
+}
+
+func (e ReserveAppends) change(_ *Tree, m *manifest.Manifest) { m.AppendLimit = e.Limit }
+
 // Stamp saves only what every edit saves: the volumes' state and the marks of expiry.
 type Stamp struct{ noTables }
 

@@ -1,7 +1,9 @@
 package tree
 
 import (
+	"cmp"
 	"container/list"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -28,7 +30,7 @@ type Snapshot struct {
 // snapshots has a lock of its own, taken after the tree's, so that making one holds up no reader.
 type snapshots struct {
 	snapshotsMu sync.Mutex
-	open        list.List // of *Snapshot, oldest first
+	open        list.List // of *Snapshot, oldest first. A transaction's may have a higher Seq than later ones
 }
 
 // Snapshot records the present moment.
@@ -98,6 +100,7 @@ func (t *Tree) Moments(last keys.Seq) []Moment {
 			moments = append(moments, snapshot.Moment)
 		}
 	}
+	slices.SortStableFunc(moments, func(a, b Moment) int { return cmp.Compare(a.Seq, b.Seq) })
 	return append(moments, final)
 }
 
@@ -105,8 +108,9 @@ func (t *Tree) Moments(last keys.Seq) []Moment {
 func (t *Tree) OldestSnapshot() keys.Seq {
 	t.snapshotsMu.Lock()
 	defer t.snapshotsMu.Unlock()
-	if e := t.open.Front(); e != nil {
-		return e.Value.(*Snapshot).Seq
+	oldest := t.visible.Load()
+	for e := t.open.Front(); e != nil; e = e.Next() {
+		oldest = min(oldest, e.Value.(*Snapshot).Seq)
 	}
-	return t.visible.Load()
+	return oldest
 }

@@ -3,10 +3,12 @@ package view
 import (
 	"bytes"
 	"iter"
+	"slices"
 	"sync"
 
 	"github.com/tidwall/btree"
 
+	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/rangedel"
 )
@@ -16,6 +18,8 @@ import (
 type Txn struct {
 	mu       sync.Mutex
 	writes   *btree.BTreeG[keys.Entry]
+	size     int
+	deletes  rangedel.Set
 	reads    rangedel.Set // used as a set of spans
 	deadline int64
 }
@@ -26,16 +30,67 @@ func NewTxn() *Txn {
 	return &Txn{writes: btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})}
 }
 
-// Write records a write, and keeps its slices. It returns the payload replaced, if any.
-func (t *Txn) Write(key []byte, p keys.Payload) keys.Payload {
+// Set records a put or a delete, and keeps its slices.
+func (t *Txn) Set(key []byte, p keys.Payload) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	old, _ := t.writes.Set(keys.Entry{Key: key, Seq: keys.MaxSeq, Payload: p})
-	return old.Payload
+	e := keys.Entry{Key: key, Seq: keys.MaxSeq, Payload: p}
+	t.size += sizeOf(e)
+	if old, replaced := t.writes.Set(e); replaced {
+		t.size -= sizeOf(old)
+	}
 }
 
-// Writes yields the last write to each key.
-func (t *Txn) Writes() iter.Seq[keys.Entry] { return t.frozen().Scan }
+// DeleteRange forgets the writes in span, and hides the store's keys there. It keeps span's slices.
+func (t *Txn) DeleteRange(span keys.Span) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var covered []keys.Entry
+	t.writes.Ascend(keys.Entry{Key: span.Start}, func(e keys.Entry) bool {
+		inside := span.Contains(e.Key)
+		if inside {
+			covered = append(covered, e)
+		}
+		return inside
+	})
+	for _, e := range covered {
+		t.writes.Delete(e)
+		t.size -= sizeOf(e)
+	}
+	// Only a lower number is deleted, so this spares the transaction's later writes.
+	t.deletes = t.deletes.With(rangedel.Fragment{Span: span, Seq: keys.MaxSeq})
+}
+
+func sizeOf(e keys.Entry) int { return len(e.Key) + len(e.Payload.Body()) }
+
+// Size returns the bytes of the keys and values of Writes.
+func (t *Txn) Size() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.size
+}
+
+// Writes yields what is to be committed after the deleted ranges.
+func (t *Txn) Writes() iter.Seq2[[]byte, keys.Payload] {
+	return func(yield func([]byte, keys.Payload) bool) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.writes.Scan(func(e keys.Entry) bool { return yield(e.Key, e.Payload) })
+	}
+}
+
+// over returns m with the transaction's deleted ranges on top. A nil transaction has none.
+func (t *Txn) over(m tree.Moment) tree.Moment {
+	if t == nil {
+		return m
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.deletes.Empty() {
+		m.Deletes = slices.Concat(rangedel.Stack{t.deletes}, m.Deletes)
+	}
+	return m
+}
 
 // Reads returns the spans read, and the first deadline among the values read, or 0.
 func (t *Txn) Reads() (_ rangedel.Set, deadline int64) {
@@ -54,16 +109,17 @@ func (t *Txn) frozen() *btree.BTreeG[keys.Entry] {
 func (t *Txn) get(key []byte) (keys.Entry, bool) {
 	t.mu.Lock()
 	e, ok := t.writes.Get(keys.Entry{Key: key})
+	deleted := t.deletes.Find(key) != nil
 	t.mu.Unlock()
-	if !ok {
+	if !ok && !deleted {
 		end := keys.After(key)
-		t.read(keys.Span{Start: end[:len(key)], End: end})
+		t.Read(keys.Span{Start: end[:len(key)], End: end})
 	}
 	return e, ok
 }
 
-// read keeps span's slices.
-func (t *Txn) read(span keys.Span) {
+// Read notes that span was read from the store, and keeps its slices.
+func (t *Txn) Read(span keys.Span) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.reads = t.reads.With(rangedel.Fragment{Span: span})

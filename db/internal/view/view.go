@@ -43,7 +43,7 @@ func (s *Source) Open(ctx context.Context) (View, error) {
 	}
 	if s.Snapshot != nil {
 		state, err := s.Tree.AcquireFor(s.Snapshot)
-		return View{s, s.Snapshot.Moment, state}, err
+		return View{s, s.Txn.over(s.Snapshot.Moment), state}, err
 	}
 	state, present, err := s.Tree.Acquire()
 	return View{s, present, state}, err

@@ -50,7 +50,7 @@ func (w *walker) open(ctx context.Context, s *Source, bounds keys.Span, limit in
 	if err != nil {
 		return err
 	}
-	w.view = View{s, moment, w.anchor.State}
+	w.view = View{s, s.Txn.over(moment), w.anchor.State}
 	w.boundsData = append(append(w.boundsData[:0], bounds.Start...), bounds.End...)
 	w.bounds = keys.Span{Start: w.boundsData[:len(bounds.Start)], End: w.boundsData[len(bounds.Start):]}
 	w.ctx, w.limit, w.steps, w.moved, w.valid, w.err = ctx, limit, 0, false, false, nil
@@ -265,5 +265,5 @@ func (w *walker) noteRead() {
 			span.Start = w.key
 		}
 	}
-	w.view.Txn.read(span.Clone())
+	w.view.Txn.Read(span.Clone())
 }
