@@ -120,6 +120,9 @@ func (p Pin) openFile(path string, create bool, mode WriteMode) (*os.File, error
 	if mode == SyncEachWrite {
 		flags |= dataSyncFlag
 	}
+	if mode == Reuse {
+		flags = os.O_RDWR | os.O_CREATE | unix.O_NOFOLLOW
+	}
 	dir, name := p.locate(path)
 	f, err := dir.OpenFile(name, flags, privateFile)
 	if err != nil {

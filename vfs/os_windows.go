@@ -28,7 +28,10 @@ func createFile(path string, access, share, disposition uint32) (*os.File, error
 	return os.NewFile(uintptr(handle), path), nil
 }
 
-func (Pin) openFile(path string, create bool, _ WriteMode) (*os.File, error) {
+func (Pin) openFile(path string, create bool, mode WriteMode) (*os.File, error) {
+	if mode == Reuse {
+		return createFile(path, readWrite, shareAll, windows.OPEN_ALWAYS)
+	}
 	if create {
 		return createFile(path, readWrite, shareAll, windows.CREATE_NEW)
 	}

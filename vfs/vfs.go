@@ -55,7 +55,18 @@ const (
 	// could read it there. Each write still reaches the device before it returns, so the
 	// kernel has nothing to write back later.
 	KeepCached
+	// Reuse is SyncLater, but Create opens a file that exists, with its contents.
+	Reuse
 )
+
+// LocalDisk returns the file system of the machine's own disks, given that of a store.
+// They are the same unless fs says otherwise, as one that models a volume does.
+func LocalDisk(fs FS) FS {
+	if volume, ok := fs.(interface{ LocalDisk() FS }); ok {
+		return volume.LocalDisk()
+	}
+	return fs
+}
 
 // Entry is one name in a directory.
 type Entry struct {

@@ -54,6 +54,7 @@ func (s DeviceStats) Sub(earlier DeviceStats) DeviceStats {
 // what it takes beyond the model. Where its syncs are slower than that, see Unsynced.
 type FS struct {
 	vfs.FS
+	beneath vfs.FS
 
 	mu        sync.Mutex
 	profile   Profile
@@ -70,7 +71,7 @@ type FS struct {
 
 // New returns fs behind the model of a volume with profile p.
 func New(fs vfs.FS, p Profile) *FS {
-	e := &FS{epoch: time.Now(), random: rand.New(rand.NewPCG(0, 0))}
+	e := &FS{beneath: fs, epoch: time.Now(), random: rand.New(rand.NewPCG(0, 0))}
 	e.FS = vfs.Metered(fs, meter{e})
 	e.SetProfile(p)
 	return e
@@ -83,6 +84,9 @@ func (e *FS) OpenCached(ctx context.Context, path string) (vfs.CachedFile, error
 
 // SpareMemory implements vfs.PageCacher.
 func (e *FS) SpareMemory() int64 { return vfs.SpareMemory(e.FS) }
+
+// LocalDisk returns the file system beneath the model, for a cache that is not on the volume.
+func (e *FS) LocalDisk() vfs.FS { return e.beneath }
 
 // Stats returns the counters so far.
 func (e *FS) Stats() DeviceStats {

@@ -94,6 +94,9 @@ func (m *FS) SetDirect(direct bool) {
 func (m *FS) Create(ctx context.Context, path string, mode vfs.WriteMode) (vfs.File, error) {
 	f := &memFile{mem: m, path: path, writable: true, mode: mode}
 	return m.open(ctx, OpCreate, f, func() (*node, error) {
+		if file, err := m.findFile(path); err == nil && mode == vfs.Reuse {
+			return file, nil
+		}
 		file := &node{}
 		return file, m.addName(path, file)
 	})
