@@ -66,6 +66,12 @@ var (
 	HottestBlocks = Share{parts: 64}
 )
 
+// What a cache on a local disk keeps on the Go heap.
+var (
+	LocalIndex = Share{parts: 8}                     // it bounds the size of that cache, and grows as the cache fills
+	LocalQueue = Share{parts: 16, maxBytes: 4 << 20} // the pages that wait to be written there
+)
+
 // Bounds within the caches. They take nothing from other uses.
 var (
 	IndexPages   = Share{parts: 2}                     // beyond this, a table's pages are read one at a time

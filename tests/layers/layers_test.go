@@ -15,7 +15,7 @@ var order = [][]string{
 	{"internal/alarm", "internal/arena", "internal/keys", "internal/wire", "tests/layers", "tests/simulation/stall"},
 	{"ratelimit", "cache", "internal/codec", "internal/expiry", "internal/rangedel"},
 	{"vfs", "internal/batch"},
-	{"vfs/memfs", "vfs/emulate"},
+	{"vfs/memfs", "vfs/emulate", "cache/local"},
 	{"vfs/internal/vfstest"},
 	{"sstable", "wal"},
 	{"db/internal/manifest", "db/internal/memtable"},
