@@ -30,6 +30,8 @@ type DB struct {
 	ingests *ingest.Service    // likewise
 	warm    *warm.Keeper
 
+	detachLocalCache func()
+
 	iterators iteratorSet
 	watchers  watch.Set
 	closing   sync.Once
@@ -132,5 +134,6 @@ func (d *DB) close(hurry context.Context) {
 		d.closeErr = d.worker.Close(hurry)
 		d.warm.Save(hurry, d.writes.Limits().ValueBytes)
 	}
+	d.detachLocalCache()
 	d.closeErr = errors.Join(d.closeErr, d.tree.Close())
 }

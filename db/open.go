@@ -37,6 +37,7 @@ func Open(ctx context.Context, dir string, opts Options) (*DB, error) {
 	d := &DB{tree: t, pool: pool, opened: time.Now(), closed: make(chan struct{})}
 	d.reader = reader{db: d, source: view.Source{Tree: t, Counters: &d.reads}}
 	d.writer, d.unsynced = writer{d, true}, writer{d, false}
+	d.attachLocalCache(ctx, opts, config.Log)
 	d.warm = warm.Start(t, d.reads.Total, config.Log)
 	if !opts.ReadOnly {
 		d.writes = commit.Start(t, pool.memtables, &d.watchers, recovered, config.Log)

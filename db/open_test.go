@@ -103,6 +103,7 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		"Limiter":      {Limiter: ratelimit.Config{Margin: 2}},
 		"Pool":         {Pool: db.NewPool(ratelimit.Unlimited, 0), MemoryBytes: rig.MiB},
 		"negative":     {Pool: db.NewPool(ratelimit.Unlimited, -1)},
+		"LocalCache":   {LocalCache: db.LocalCache{Bytes: 1}},
 		"DataVolumes":  {DataVolumes: []db.Volume{{}}},
 		"two volumes":  {LogVolume: db.Volume{Dir: "/store/"}},
 	} {

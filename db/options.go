@@ -38,6 +38,8 @@ type Options struct {
 	// NoPageCache keeps the store out of the machine's spare memory, so that MemoryBytes
 	// is its only cache in RAM.
 	NoPageCache bool
+	// LocalCache, if its Dir is set, serves reads from a faster disk, at no cost to the budget.
+	LocalCache LocalCache
 
 	// Compression applies to new data, and may change from one Open to the next.
 	Compression Compression
@@ -90,6 +92,9 @@ func (o *Options) validate() error {
 		if err := v.Budget.Validate(); err != nil {
 			return fmt.Errorf("options: Budget of volume %s: %w", v.Dir, err)
 		}
+	}
+	if err := o.LocalCache.validate(); err != nil {
+		return err
 	}
 	if err := o.Limiter.Validate(); err != nil {
 		return fmt.Errorf("options: Limiter: %w", err)

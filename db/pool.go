@@ -30,8 +30,9 @@ type Pool struct {
 	frames    *codec.Frames
 	err       error
 
-	mu     sync.Mutex
-	stores int
+	mu          sync.Mutex
+	stores      int
+	localCaches map[string]*sharedCache // by directory
 }
 
 // NewPool returns a pool. Its arguments mean what they do in Options; Open reports a bad one.

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sluice/sluice/cache"
+	"github.com/sluice/sluice/cache/local"
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/vfs"
@@ -29,6 +30,7 @@ type Source struct {
 	decoded   *cache.Decoded
 	summaries *Summaries
 	codec     *codec.Codec
+	local     *local.Client // nil without a local disk
 
 	reads      [tiers]atomic.Int64
 	ExtraReads atomic.Int64 // the reads of the volume that a merge would have saved
@@ -76,6 +78,9 @@ func (r *Reader) read(ctx context.Context, at extent, why Purpose) (*vfs.Buffer,
 		return buf, PageCache, nil
 	}
 	if err == nil {
+		if buf = r.readLocal(ctx, at, why); buf != nil {
+			return buf, LocalDisk, nil
+		}
 		buf, err = r.file.Fetch(ctx, at.start, at.size(), why)
 	}
 	return buf, Volume, asDamage(err, r.file, at)
@@ -84,7 +89,8 @@ func (r *Reader) read(ctx context.Context, at extent, why Purpose) (*vfs.Buffer,
 // reread follows a read whose bytes had the given damage. If a cache may be to blame,
 // it drops them there and reads the device. Otherwise it returns the damage.
 func (r *Reader) reread(ctx context.Context, at extent, damage error) (*vfs.Buffer, error) {
-	if !r.file.Evict(at.start, at.size()) {
+	inPageCache, onLocalDisk := r.file.Evict(at.start, at.size()), r.dropLocal(at)
+	if !inPageCache && !onLocalDisk {
 		return nil, damage
 	}
 	return read(ctx, r.file, at)

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/sluice/sluice/cache/local"
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
@@ -42,6 +43,7 @@ type WriterOptions struct {
 type Writer struct {
 	reader *Reader // the table's, so that it starts with a warm cache
 	out    io.Writer
+	local  *local.Filler
 	opts   WriterOptions
 	offset int64
 	survey survey
@@ -80,7 +82,8 @@ type blockBuilder struct {
 // NewWriter begins a table, and fills meta as it goes. The table can be read from file once out has reached it.
 func NewWriter(source *Source, meta *Meta, file File, out io.Writer, opts WriterOptions) *Writer {
 	*meta = Meta{ID: rand.Uint64(), SeqBase: opts.SeqBase, MinSeq: keys.MaxSeq}
-	return &Writer{reader: NewReader(source, meta, file), out: out, opts: opts}
+	filler := source.local.NewFiller(meta.ID)
+	return &Writer{reader: NewReader(source, meta, file), out: io.MultiWriter(out, filler), local: filler, opts: opts}
 }
 
 // Add appends an entry, in the order of keys.Compare. Blocks of hot entries are cached.
@@ -231,6 +234,7 @@ func (w *Writer) Finish() (*Reader, error) {
 			return nil, err
 		}
 	}
+	w.local.Finish()
 	if !r.pagesFit() {
 		w.pages = nil
 	}

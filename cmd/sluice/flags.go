@@ -44,6 +44,14 @@ func addMemoryFlag(cmd *cobra.Command, bytes *int64) {
 	addSizeFlag(cmd, bytes, "memory", "memory for the store, such as 1GiB (default 256 MiB)")
 }
 
+// addCacheFlags adds the flags for the caches beneath the store's own memory.
+func addCacheFlags(cmd *cobra.Command, opts *db.Options) {
+	cmd.Flags().BoolVar(&opts.NoPageCache, "no-page-cache", false, "keep the store out of the machine's spare memory")
+	cmd.Flags().StringVar(&opts.LocalCache.Dir, "local-cache", "", "`directory` for a disposable read cache on a faster disk")
+	addSizeFlag(cmd, &opts.LocalCache.Bytes, "local-cache-size", "the size of --local-cache (default: most of the free space there)")
+	_ = cmd.MarkFlagDirname("local-cache")
+}
+
 func addCompressionFlag(cmd *cobra.Command, c *db.Compression, otherwise string) {
 	addTextFlag(cmd, c, "compression", "name",
 		"how to compress what is written: zstd, lz4 or none (default: "+otherwise+")", "zstd", "lz4", "none")

@@ -32,6 +32,7 @@ func addOneVolumeFlags(cmd *cobra.Command) *storeFlags {
 // addStoreFlags makes cmd a data command, whose first argument is a store's directory.
 func addStoreFlags(cmd *cobra.Command) *storeFlags {
 	f := addOneVolumeFlags(cmd)
+	addCacheFlags(cmd, &f.opts)
 	cmd.Flags().StringVar(&f.opts.LogVolume.Dir, "log-dir", "", "`directory` of the log, if the store keeps it on another volume")
 	addTextFlag(cmd, &f.opts.LogVolume.Budget, "log-budget", "budget", "the budget of --log-dir")
 	cmd.Flags().StringArrayVar(&f.dataDirs, "data-dir", nil, "`directory` of tables on another volume; repeat it for each")

@@ -55,6 +55,7 @@ func (f *ycsbFlags) add(cmd *cobra.Command, defaultCompression string) {
 	flags.Float64Var(&f.options.Limiter.Margin, "margin", 0, "fraction of the budget to leave unused (default: 0.02 for paced, otherwise 0.1)")
 	addCompressionFlag(cmd, &f.options.Compression, defaultCompression)
 	addMemoryFlag(cmd, &f.options.MemoryBytes)
+	addCacheFlags(cmd, &f.options)
 	addJSONFlag(cmd)
 }
 

@@ -52,6 +52,7 @@ func (t *Tree) EmptyTrash(ctx context.Context) {
 		t.trashMu.Unlock()
 		table.close()
 		if !table.live.Load() {
+			t.Env.Blocks.Forget(&table.Meta)
 			_ = table.File.Remove(context.WithoutCancel(ctx))
 		}
 	}
