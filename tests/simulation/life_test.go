@@ -99,7 +99,9 @@ func (l *life) call(name string, patience time.Duration, writes bool, run func(c
 func (l *life) run() {
 	l.history.add("OPEN")
 	opts := l.options
-	opts.FS, opts.Create = l.disk.FS, !l.created
+	machine, stopLocalDisk := l.startLocalDisk()
+	defer stopLocalDisk()
+	opts.FS, opts.Create = machine, !l.created
 	afterAbandoned := l.openAbandoned
 	opened := l.call("open", l.patience(l.rand), !l.created, func(ctx context.Context) (err error) {
 		ctx = l.clock.context(ctx)

@@ -85,6 +85,7 @@ func randomWorld(seed uint64, struck *tally) *world {
 		w.options.DataVolumes = []db.Volume{{Dir: "/data", Budget: w.options.Budget}}
 	}
 	w.addPageCache()
+	w.addLocalCache()
 	return w
 }
 

@@ -37,6 +37,7 @@ type world struct {
 	latency        func(*rand.Rand) time.Duration
 
 	mem           *memfs.FS
+	localDisk     *memfs.FS // nil if the machine has none
 	cutSeed       uint64
 	lastFrames    [2]memfs.Op // one of them is the last log write
 	created       bool
