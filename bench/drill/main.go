@@ -41,6 +41,7 @@ var drills = []struct {
 	{"restart DIR", "Reads of a hot set in the seconds after a restart", 1, (*drill).restart},
 	{"warmup DIR", "Reads of a cold store, Load and A, with the counts of the device beside Stats", 1, (*drill).warmUp},
 	{"shortage DIR", "The default against NoPageCache, while the pages of the store keep being evicted", 1, (*drill).shortage},
+	{"local DIR LOCAL-DIR", "Workload C with a local cache that holds half of the store, and all of it, and after a restart", 2, (*drill).localCache},
 	{"volumes DIR DIR DIR", "Reads on three volumes against one, and commits beside a merge", 3, (*drill).volumes},
 }
 
