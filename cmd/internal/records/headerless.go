@@ -56,7 +56,7 @@ func (l *layout) chooseDelimiter(head []byte, opts ReadOptions) error {
 	var even, uneven []byte
 	for _, delimiter := range opts.delimiters() {
 		trial := *l
-		trial.delimiter = delimiter
+		trial.setDelimiter(delimiter, head)
 		widths := trial.sampleWidths(head)
 		if len(widths) == 0 || slices.Max(widths) == 1 {
 			continue
@@ -75,11 +75,20 @@ func (l *layout) chooseDelimiter(head []byte, opts ReadOptions) error {
 	switch {
 	case len(candidates) == 0: // The file has one column.
 	case len(candidates) == 1, opts.Format == TSV && candidates[0] == '\t':
-		l.delimiter = candidates[0]
+		l.setDelimiter(candidates[0], head)
 	default:
 		return fmt.Errorf("with no header, the cells could be separated by %q or by %q; say which with --delimiter", candidates[0], candidates[1])
 	}
 	return nil
+}
+
+// setDelimiter also notes whether the file puts a space after it, as people do who type one.
+func (l *layout) setDelimiter(delimiter byte, head []byte) {
+	following := func(text string) int { return bytes.Count(head, append([]byte{delimiter}, text...)) }
+	spaces := following(" ")
+	neutral := following(`"`) + following("\n") + following("\r")
+	l.delimiter = delimiter
+	l.padded = delimiter != '\t' && spaces > neutral && spaces+neutral == following("")
 }
 
 func (l *layout) nameColumns(opts ReadOptions) error {

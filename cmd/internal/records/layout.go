@@ -22,7 +22,7 @@ const (
 type layout struct {
 	delimiter byte
 	noQuotes  bool
-	padded    bool // the header has a space after each delimiter, so the rows do too
+	padded    bool // a space follows each delimiter, and is no part of the cell
 
 	header                  []string // nil if the columns have no names
 	width                   int      // columns, up to the last that has a name
@@ -66,6 +66,7 @@ func findLayout(head []byte, opts ReadOptions) (layout, error) {
 			if err := l.setHeader(row, opts); err != nil {
 				return layout{}, atLine(l.linesAboveBody, err)
 			}
+			l.padded = l.isPadded(row[:l.width])
 			return l, nil
 		}
 		line = bytes.TrimSpace(line)
@@ -104,7 +105,7 @@ func (l *layout) setHeader(row [][]byte, opts ReadOptions) error {
 	for _, cell := range row {
 		l.header = append(l.header, string(trimName(cell)))
 	}
-	l.width, l.padded = len(row), l.isPadded(row)
+	l.width = len(row)
 
 	for _, name := range append(opts.wantedColumns(), expiresField, escapedField) {
 		if i := findColumn(row, name); i != noColumn && hasColumn(row[i+1:], name) {

@@ -94,7 +94,7 @@ func (o ReadOptions) keyHint() string {
 type keyJoiner struct {
 	names     []string
 	separator []byte
-	required  bool // a key may not be blank, as it is in a row of totals or notes
+	required  bool // no part may be blank, as in a row of totals or notes
 	key       []byte
 }
 
@@ -104,8 +104,8 @@ func newKeyJoiner(o ReadOptions) keyJoiner {
 
 // join returns a key that is valid until the next call. It refuses parts that other parts could be mistaken for.
 func (j *keyJoiner) join(parts [][]byte) ([]byte, error) {
-	if j.required && allBlank(parts) {
-		return nil, errors.New("the key is blank; remove the line, or choose other columns with --key")
+	if j.required && slices.ContainsFunc(parts, isBlank) {
+		return nil, errors.New("the key is blank, or a part of it; remove the line if it is a title or a total, or choose other columns with --key")
 	}
 	if len(parts) == 1 {
 		return parts[0], nil
