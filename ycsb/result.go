@@ -53,8 +53,17 @@ func newHistogram() *hdrhistogram.Histogram {
 	return hdrhistogram.New(1, int64(longestLatency), latencyDigits)
 }
 
-func record(h *hdrhistogram.Histogram, d time.Duration) {
-	_ = h.RecordValue(int64(min(max(d, 0), longestLatency))) // fails only out of range
+// Timings holds how long one thread's operations took. The zero value is ready.
+type Timings struct {
+	kinds [kindCount]*hdrhistogram.Histogram // nil until the first of its kind
+}
+
+// Record adds one operation.
+func (t *Timings) Record(kind Kind, d time.Duration) {
+	if t.kinds[kind] == nil {
+		t.kinds[kind] = newHistogram()
+	}
+	_ = t.kinds[kind].RecordValue(int64(min(max(d, 0), longestLatency))) // fails only out of range
 }
 
 func summarize(h *hdrhistogram.Histogram) Latency {
@@ -65,16 +74,14 @@ func summarize(h *hdrhistogram.Histogram) Latency {
 	}
 }
 
-func (p *phase) result() Result {
-	r := Result{
-		Workload: p.Name, Threads: p.Threads, Target: p.Target, Seed: p.Seed, Durable: p.Durable,
-		Elapsed: p.elapsed, Kinds: map[Kind]Latency{},
-	}
+// NewResult returns the rate and latencies of threads that worked for the same time.
+func NewResult(name string, elapsed time.Duration, threads []*Timings) Result {
+	r := Result{Workload: name, Threads: len(threads), Elapsed: elapsed, Kinds: map[Kind]Latency{}}
 	total := newHistogram()
 	for kind := range kindCount {
 		merged := newHistogram()
-		for _, w := range p.workers {
-			if h := w.latency[kind]; h != nil {
+		for _, t := range threads {
+			if h := t.kinds[kind]; h != nil {
 				merged.Merge(h)
 			}
 		}
@@ -83,12 +90,22 @@ func (p *phase) result() Result {
 			total.Merge(merged)
 		}
 	}
+	r.Total = summarize(total)
+	r.OpsPerSec = r.rate(r.Total.Count)
+	return r
+}
+
+func (p *phase) result() Result {
+	var threads []*Timings
+	for _, w := range p.workers {
+		threads = append(threads, &w.timings)
+	}
+	r := NewResult(p.Name, p.elapsed, threads)
+	r.Target, r.Seed, r.Durable = p.Target, p.Seed, p.Durable
 	for _, w := range p.workers {
 		r.Scanned += w.scanned
 		r.NotFound += w.notFounds
 	}
-	r.Total = summarize(total)
-	r.OpsPerSec = r.rate(r.Total.Count)
 	return r
 }
 

@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/HdrHistogram/hdrhistogram-go"
-
 	"github.com/sluice/sluice/internal/alarm"
 )
 
@@ -18,7 +16,7 @@ import (
 // in mid-operation for many 10 ms turns, and that would count as the store's latency.
 const yieldEvery = 64
 
-// A worker is one client thread. It allocates nothing while operations succeed.
+// A worker is one client thread. After the first operation of each kind, it allocates nothing while they succeed.
 type worker struct {
 	phase  *phase
 	thread int
@@ -30,7 +28,7 @@ type worker struct {
 	onRecord    func(key, value []byte) bool // scan.record, bound once
 	sinceYield  int
 
-	latency            [kindCount]*hdrhistogram.Histogram // nil for kinds not in the mix
+	timings            Timings
 	finished           atomic.Int64
 	scanned, notFounds int64
 }
@@ -45,11 +43,6 @@ func newWorker(p *phase, thread int, records int64) *worker {
 		scan:   scanCheck{phase: p},
 	}
 	w.onRecord = w.scan.record
-	for kind, weight := range p.Mix {
-		if weight > 0 {
-			w.latency[kind] = newHistogram()
-		}
-	}
 	return w
 }
 
@@ -95,7 +88,7 @@ func (w *worker) run(ctx, running context.Context) error {
 		if p.Target > 0 {
 			start = due // an operation held up behind a slow one has been waiting too
 		}
-		record(w.latency[kind], end-start)
+		w.timings.Record(kind, end-start)
 		w.finished.Add(1)
 		if p.expired(end) {
 			return nil
