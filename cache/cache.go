@@ -13,6 +13,8 @@ import (
 const (
 	minShardBytes = 32 << 20  // each shard leaves up to three segments partly empty
 	maxShardBytes = 256 << 20 // a sweep holds a shard's lock for its whole length
+
+	oddMixer = 0x9e3779b97f4a7c15 // multiplying by it spreads a number over the high bits
 )
 
 // Class is the kind of thing that an entry holds.
@@ -143,13 +145,10 @@ func (c *Cache) Tidy() {
 	}
 }
 
-// Bytes returns the size of the entries of a class.
+// Bytes returns the size of the entries of a class. It takes no lock.
 func (c *Cache) Bytes(class Class) (total int64) {
 	for i := range c.shards {
-		s := &c.shards[i]
-		s.mu.Lock()
-		total += s.live[class]
-		s.mu.Unlock()
+		total += c.shards[i].live[class].Load()
 	}
 	return total
 }
@@ -170,7 +169,6 @@ func (c *Cache) lock(owner Owner, key []byte) (*shard, uint32) {
 }
 
 func hashOf(owner Owner, key []byte) uint64 {
-	const oddMixer = 0x9e3779b97f4a7c15
 	return xxhash.Sum64(key) + uint64(owner)*oddMixer
 }
 

@@ -16,6 +16,8 @@ const (
 	// When a block must displace another, it is wanted once in this many times. Those in
 	// steady use get in soon, and the rest seldom cost anything.
 	offerOdds = 8
+	// cheapOfferOdds is for a block that costs more to add than one use of it saves.
+	cheapOfferOdds = 32
 
 	// These size ristretto's frequency sketch as its manual advises.
 	countersPerBlock  = 10
@@ -57,7 +59,14 @@ func (d *Decoded) Roomy() bool { return d.loans.any() || d.arena.CanLend(d.arena
 // Wants reports whether to Add a block that has been used again. Unless it is
 // costly to decode, it is worth only memory that is spare.
 func (d *Decoded) Wants(costly bool) bool {
-	return d.arena.CanLend(d.arena.ChunkBytes()) || (costly || d.loans.any()) && rand.Uint32()%offerOdds == 0
+	switch {
+	case d.arena.CanLend(d.arena.ChunkBytes()):
+		return true
+	case costly:
+		return rand.Uint32()%offerOdds == 0
+	default:
+		return d.loans.any() && rand.Uint32()%cheapOfferOdds == 0
+	}
 }
 
 // MaxBlockBytes bounds what Add takes.

@@ -17,7 +17,7 @@ func (s *shard) evict() bool {
 	if queue == Main { // or indexes alone could fill it, and its turn would never end
 		segments = int64(s.queues[Main].Len())
 	}
-	pinning := segments > 2 && 2*s.live[Index] <= segments*int64(s.arena.ChunkBytes())
+	pinning := segments > 2 && 2*s.live[Index].Load() <= segments*int64(s.arena.ChunkBytes())
 	if queue == Probation {
 		s.ghosts.tick(s.arena, s.index.count)
 	}

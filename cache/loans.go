@@ -12,9 +12,52 @@ type loans struct {
 	arena *arena.Arena
 	count atomic.Int32 // of chunks
 
-	mu     sync.RWMutex
+	mu     sync.Mutex // for changes; taken before a directory's
+	chunks []*chunk   // oldest first
+
+	directories [1 << directoryBits]directory
+}
+
+// directoryBits makes it rare for two readers to want one lock.
+const directoryBits = 6
+
+// directory finds the blocks whose keys hash to it.
+type directory struct {
+	mu     sync.Mutex
 	blocks map[uint64]Shared
-	chunks []*chunk // oldest first
+	_      [48]byte // so that no two share a cache line
+}
+
+func (l *loans) directory(key uint64) *directory {
+	return &l.directories[key*oddMixer>>(64-directoryBits)]
+}
+
+func (d *directory) get(key uint64) Shared {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s := d.blocks[key]
+	if s.chunk != nil {
+		s.chunk.refs.Add(1)
+	}
+	return s
+}
+
+func (d *directory) set(key uint64, s Shared) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.blocks == nil {
+		d.blocks = map[uint64]Shared{}
+	}
+	d.blocks[key] = s
+}
+
+func (d *directory) delete(key uint64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.blocks, key)
+	if len(d.blocks) == 0 {
+		d.blocks = nil // a map never shrinks
+	}
 }
 
 type chunk struct {
@@ -50,31 +93,23 @@ func (l *loans) get(key uint64) Shared {
 	if !l.any() {
 		return Shared{}
 	}
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	s := l.blocks[key]
-	if s.chunk != nil {
-		s.chunk.refs.Add(1)
-	}
-	return s
+	return l.directory(key).get(key)
 }
 
 // add copies a block, in place of older ones if need be. It reports false if there is no memory to be had.
 func (l *loans) add(key uint64, block []byte) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.blocks[key].chunk != nil {
+	if old := l.get(key); old.chunk != nil {
+		old.Release()
 		return true
 	}
 	c := l.chunkFor(len(block))
 	if c == nil {
 		return false
 	}
-	if l.blocks == nil {
-		l.blocks = map[uint64]Shared{}
-	}
 	c.data, c.keys = append(c.data, block...), append(c.keys, key)
-	l.blocks[key] = Shared{c.data[len(c.data)-len(block):], c}
+	l.directory(key).set(key, Shared{c.data[len(c.data)-len(block):], c})
 	return true
 }
 
@@ -105,11 +140,9 @@ func (l *loans) dropOldest() bool {
 	c := l.chunks[0]
 	l.chunks[0], l.chunks = nil, l.chunks[1:]
 	for _, key := range c.keys {
-		delete(l.blocks, key)
+		l.directory(key).delete(key)
 	}
-	if l.count.Add(-1) == 0 {
-		l.blocks = nil // a map never shrinks
-	}
+	l.count.Add(-1)
 	c.unref()
 	return true
 }

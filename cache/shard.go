@@ -27,8 +27,8 @@ type shard struct {
 	queues   [Main + 1]list.List // of *segment, oldest first
 
 	segmentCount atomic.Int32
-	live         [classes]int64
-	removedBytes int64 // still taking room in segments
+	live         [classes]atomic.Int64 // may be read without mu
+	removedBytes int64                 // still taking room in segments
 }
 
 type segment struct {
@@ -93,7 +93,7 @@ func (s *shard) set(hash uint32, it item, how Admission, maxBytes int) {
 	e := seg.extend(size)
 	e.write(&it, uses)
 	s.index.insert(slot{hash, s.address(seg, e)})
-	s.live[it.class] += int64(size)
+	s.live[it.class].Add(int64(size))
 }
 
 // admit chooses the queue for a new entry.
@@ -130,7 +130,7 @@ func (s *shard) segmentFor(queue Admission, size int, insist bool) *segment {
 
 func (s *shard) remove(hash uint32, seg *segment, e entry) {
 	s.index.delete(slot{hash, s.address(seg, e)})
-	s.live[e.class()] -= int64(e.size())
+	s.live[e.class()].Add(-int64(e.size()))
 	s.removedBytes += int64(e.size())
 	e.markRemoved()
 }
@@ -160,7 +160,10 @@ func (s *shard) clear() {
 	}
 	s.index.free()
 	s.ghosts.free(s.arena)
-	s.live, s.removedBytes = [classes]int64{}, 0
+	for class := range s.live {
+		s.live[class].Store(0)
+	}
+	s.removedBytes = 0
 }
 
 func (s *shard) addSegment(queue Admission) *segment {

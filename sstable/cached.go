@@ -20,12 +20,19 @@ func pieceKey(offset int64) (key cacheKey) {
 func (r *Reader) pieceBytes() int64 { return int64(r.source.cache.MaxEntryBytes() - len(cacheKey{})) }
 
 func (r *Reader) viewCached(at extent, used bool, view func([]byte)) bool {
+	if page := r.heldPage(at); page != nil {
+		view(page)
+		return true
+	}
 	key := pieceKey(at.start)
 	return r.source.cache.View(r.owner, key[:], used, view)
 }
 
+// inMemory reports whether the store's own caches have b, in either form.
 func (r *Reader) inMemory(b Block) bool {
-	return r.cachedBlocks.Load() && r.viewCached(b.extent, false, nil)
+	flat := r.flat(b)
+	defer flat.Release()
+	return flat.Bytes != nil || r.cachedBlocks.Load() && r.viewCached(b.extent, false, nil)
 }
 
 // cachedBlock copies a stored block into *buf.

@@ -13,7 +13,7 @@ func Copy(ctx context.Context, file File, meta *Meta, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	emit := func(from *tape, at extent) error {
+	emit := func(from *sequentialReader, at extent) error {
 		if _, err := from.unseal(at); err != nil {
 			return err
 		}

@@ -57,14 +57,14 @@ func (c *Cursor) Open(r *Reader) {
 
 // Prepare starts the read that Seek will need, if any, so that several cursors wait together.
 func (c *Cursor) Prepare(key []byte, dir keys.Direction) {
-	if b, err := c.locate(key, dir); err == nil && !c.has(b) {
+	if b, err := c.locate(key, dir); err == nil && !c.has(b) && !c.holdCached(b, dir, b.entries) {
 		c.startAhead(b.position, dir, b.entries)
 	}
 }
 
-// has reports whether c can get b without a read.
+// has reports whether c can get b without a system call.
 func (c *Cursor) has(b Block) bool {
-	return c.loaded && b == c.block || c.held.holds(c.reader, b) || c.reader.Cached(b)
+	return c.loaded && b == c.block || c.held.holds(c.reader, b) || c.reader.inMemory(b)
 }
 
 // Seek implements keys.Cursor.
@@ -158,15 +158,13 @@ func (c *Cursor) load(b Block, skip int) bool {
 }
 
 func (c *Cursor) decodeBlock(b Block, skip int) bool {
-	r := c.reader
-	if c.flat.Release(); !c.plan.Bulk {
-		if c.flat = r.flat(b); c.flat.Bytes != nil {
-			c.countHit(b, Memory)
-			c.n = flatBlock(c.flat.Bytes).count()
-			return true
-		}
+	c.flat.Release()
+	if !c.plan.Bulk && c.useFlat(b) {
+		c.countHit(b)
+		return true
 	}
-	stored, hit, err := c.fetch(b, c.dir, skip)
+	r := c.reader
+	stored, cached, err := c.fetch(b, c.dir, skip)
 	var block []byte
 	if err == nil {
 		block, err = r.expand(b, stored, &c.expanded)
@@ -174,11 +172,22 @@ func (c *Cursor) decodeBlock(b Block, skip int) bool {
 	if err == nil && !c.decode(block, r.meta.SeqBase) {
 		err = r.damage(b.extent, "malformed block")
 	}
-	if err == nil && hit && r.source.decoded.Wants(kindOf(stored) != keys.Raw && c.short()) {
-		r.keepFlat(b, c.list, &c.flattened)
-	}
 	c.n, c.err = len(c.list), err
+	if err == nil && cached && r.source.decoded.Wants(kindOf(stored) != keys.Raw && c.short()) {
+		r.keepFlat(b, c.list, &c.flattened)
+		c.useFlat(b) // or its values would be unpacked again
+	}
 	return err == nil
+}
+
+// useFlat reports whether b is cached flat, and if so turns c to that copy.
+func (c *Cursor) useFlat(b Block) bool {
+	c.flat = c.reader.flat(b)
+	if c.flat.Bytes == nil {
+		return false
+	}
+	c.n = flatBlock(c.flat.Bytes).count()
+	return true
 }
 
 func (p position) after(dir keys.Direction) position {

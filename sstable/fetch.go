@@ -17,7 +17,7 @@ type fetcher struct {
 	nextBytes int // the least size of the next read
 	passed    int // bytes since Restart
 	hot       bool
-	reads     [tiers]int64 // not yet added to the Source's, which all readers share
+	hits      int64 // in the store's memory, not yet added to the Source's count
 
 	held   window
 	ahead  *readAhead
@@ -43,12 +43,10 @@ func (f *fetcher) Restart() {
 func (f *fetcher) close() {
 	f.dropAhead()
 	f.held.release()
-	for tier, n := range f.reads {
-		if n > 0 {
-			f.reader.source.reads[tier].Add(n)
-		}
+	if f.hits > 0 {
+		f.reader.source.reads[Memory].Add(f.hits)
 	}
-	f.outline, f.ctx, f.reads = outline{}, nil, [tiers]int64{}
+	f.outline, f.ctx, f.hits = outline{}, nil, 0
 }
 
 func (f *fetcher) short() bool {
@@ -65,33 +63,58 @@ func (f *fetcher) purpose() Purpose {
 	return ForLongScan
 }
 
-// fetch returns b as stored, and whether it was had without a read.
-func (f *fetcher) fetch(b Block, dir keys.Direction, skip int) (stored []byte, hit bool, err error) {
+// fetch returns b as stored, and whether it came to a user's scan from memory or the page cache.
+func (f *fetcher) fetch(b Block, dir keys.Direction, skip int) (stored []byte, cached bool, err error) {
 	r := f.reader
 	f.hot = f.plan.Bulk && r.proven(b)
 	switch {
 	case f.held.holds(r, b):
 	case f.ahead != nil && f.ahead.holds(r, b):
 		f.takeAhead(dir)
+	case !f.plan.Bulk && r.cachedBlock(b, f.short(), &f.stored):
+		f.countHit(b)
+		return f.stored, true, nil
+	case !f.plan.Bulk && f.holdCached(b, dir, skip):
 	default:
-		if !f.plan.Bulk {
-			if stored, from, ok := r.nearby(b, f.short(), &f.stored); ok {
-				f.countHit(b, from)
-				return stored, true, nil
-			}
-		}
 		if err := f.readFrom(b, dir, skip); err != nil {
 			return nil, false, err
 		}
 	}
 	f.passed += b.size()
 	stored, err = f.held.block(f.ctx, b)
-	return stored, false, err
+	return stored, !f.plan.Bulk && f.held.from == PageCache, err
 }
 
-func (f *fetcher) countHit(b Block, from Tier) {
-	f.reads[from]++
+func (f *fetcher) countHit(b Block) {
+	f.hits++
 	f.passed += b.size()
+}
+
+// holdCached is readFrom, if the page cache has the blocks. There a second read costs
+// little, so it takes no more than the scan expects to use.
+func (f *fetcher) holdCached(b Block, dir keys.Direction, skip int) bool {
+	if b.size() > maxReadBytes {
+		return false
+	}
+	want := reach{entries: f.wanted + skip/2, maxBytes: min(cachedReadBytes, f.plan.ReadBytes)}
+	if f.wanted <= 0 {
+		want.bytes = f.passed
+	}
+	var err error
+	if f.blocks, err = f.following(f.ctx, f.blocks[:0], b.position, dir, f.plan.Bounds, want); err != nil {
+		return false
+	}
+	if len(f.blocks) == 0 { // a seek outside the bounds
+		f.blocks = append(f.blocks, b)
+	}
+	w := windowOver(f.reader, f.blocks)
+	if !w.tryFill() {
+		return false
+	}
+	f.held.release()
+	f.held = w
+	f.reader.source.reads[PageCache].Add(1)
+	return true
 }
 
 // readFrom reads b, and as many blocks beyond it as the scan is likely to want.

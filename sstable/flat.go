@@ -96,12 +96,18 @@ func flatten(buf []byte, list []keys.Entry, c *codec.Codec, maxBytes int) (_ fla
 	return f, true
 }
 
-func (r *Reader) flat(b Block) cache.Shared { return r.source.decoded.Get(r.owner, uint32(b.start)) }
+func (r *Reader) flat(b Block) cache.Shared {
+	if !r.flatBlocks.Load() {
+		return cache.Shared{}
+	}
+	return r.source.decoded.Get(r.owner, uint32(b.start))
+}
 
 // keepFlat caches a block's entries, using *buf.
 func (r *Reader) keepFlat(b Block, list []keys.Entry, buf *[]byte) {
 	flat, ok := flatten(*buf, list, r.source.codec, min(r.source.decoded.MaxBlockBytes(), max(b.size()*maxGrowth, smallFlatBytes)))
 	if *buf = flat; ok {
+		r.flatBlocks.Store(true)
 		r.source.decoded.Add(r.owner, uint32(b.start), flat)
 	}
 }

@@ -35,23 +35,33 @@ func (s *Scratch) Release() {
 // Unpacked reports whether the last entry found came from a block that is cached with its values unpacked.
 func (s *Scratch) Unpacked() bool { return s.flat.Bytes != nil }
 
+// From returns the tier that had the last entry found.
+func (s *Scratch) From() Tier { return s.from }
+
 // Bytes returns the memory that s keeps between uses.
 func (s *Scratch) Bytes() int { return cap(s.stored) + cap(s.expanded) + cap(s.flattened) }
 
-// Locate returns the block that would hold key, or false if the filter rules it
-// out. It does no I/O while the table's pages are cached.
+// Locate returns the block that would hold key, or false if the filter rules it out.
+// With the table's summary in memory, it makes at most one read.
 func (r *Reader) Locate(ctx context.Context, key []byte, h KeyHash) (b Block, maybe bool, err error) {
 	sections, err := r.sections(ctx)
 	if err != nil {
 		return b, false, err
 	}
 	i := sections.search(key)
-	err = r.viewPage(ctx, &sections[i], sections[i].filter, func(page []byte) { maybe = filter(page).mayHold(h) })
-	if err != nil || !maybe {
-		return b, false, err
+	s := &sections[i]
+	said := r.askCachedFilter(s, h, true)
+	if said == absent {
+		return b, false, nil
 	}
-	b, err = r.blockFor(ctx, sections, i, key)
-	return b, err == nil, err
+	search := func(index []byte) { b = indexPage(index).blockFor(sections, i, key) }
+	// Reading a filter costs what reading the block does, and pays only if the filter is then kept.
+	skipsFilter := said != notCached || r.wordsToKeep() == 0
+	if skipsFilter && r.viewCached(s.index, true, search) {
+		return b, true, nil
+	}
+	maybe, err = r.readPages(ctx, s, h, search)
+	return b, maybe, err
 }
 
 // MayHold asks the filter about key, if that needs no read beyond the summary.
@@ -60,8 +70,8 @@ func (r *Reader) MayHold(ctx context.Context, key []byte, h KeyHash) (maybe, kno
 	if err != nil {
 		return false, false
 	}
-	known = r.viewCached(sections[sections.search(key)].filter, false, func(page []byte) { maybe = filter(page).mayHold(h) })
-	return maybe, known
+	said := r.askCachedFilter(&sections[sections.search(key)], h, false)
+	return said == passesWhole, said == passesWhole || said == absent
 }
 
 // ReadFilter is MayHold, with a read of the filter's page if it is not in memory.
@@ -71,8 +81,10 @@ func (r *Reader) ReadFilter(ctx context.Context, key []byte, h KeyHash) (maybe b
 		return false, err
 	}
 	s := &sections[sections.search(key)]
-	err = r.viewPage(ctx, s, s.filter, func(page []byte) { maybe = filter(page).mayHold(h) })
-	return maybe, err
+	if said := r.askCachedFilter(s, h, true); said == passesWhole || said == absent {
+		return said == passesWhole, nil
+	}
+	return r.readPages(ctx, s, h, func([]byte) {})
 }
 
 // EntryBytes returns the mean size of the entries in key's block, or 0 if finding that would take a read.
@@ -100,11 +112,7 @@ func (r *Reader) freeBytes() int {
 }
 
 // Cached reports whether b can probably be had without I/O.
-func (r *Reader) Cached(b Block) bool {
-	flat := r.flat(b)
-	defer flat.Release()
-	return flat.Bytes != nil || r.inMemory(b) || r.file.IsCached(b.start, b.size())
-}
+func (r *Reader) Cached(b Block) bool { return r.inMemory(b) || r.file.IsCached(b.start, b.size()) }
 
 // Hold reads the blocks from first to last into s, unless it has them, for calls of Find.
 func (r *Reader) Hold(ctx context.Context, first, last Block, s *Scratch) error {
@@ -142,7 +150,8 @@ func (r *Reader) Find(ctx context.Context, b Block, key []byte, seq keys.Seq, s 
 		return e, false, r.damage(b.extent, "malformed block")
 	}
 	compressed := kindOf(stored) != keys.Raw
-	if from <= PageCache && (compressed || found && codec.Large(e.Payload)) && r.source.decoded.Wants(compressed) && s.entries.decode(block, r.meta.SeqBase) {
+	slowToDecode := compressed || found && codec.Large(e.Payload)
+	if from <= PageCache && slowToDecode && r.source.decoded.Wants(compressed) && s.entries.decode(block, r.meta.SeqBase) {
 		r.keepFlat(b, s.entries.list, &s.flattened)
 	}
 	return e, found, nil

@@ -43,7 +43,7 @@ func (r *Reader) RestoreBlock(ctx context.Context, offset int64, stored []byte) 
 	}
 	var b Block
 	found := false
-	err = r.viewPage(ctx, &sections[i], sections[i].index, func(page []byte) { b, found = indexPage(page).blockAt(sections, i, offset) })
+	err = r.viewIndex(ctx, &sections[i], func(page []byte) { b, found = indexPage(page).blockAt(sections, i, offset) })
 	if found && len(stored) == b.size()-wire.ChecksumBytes {
 		r.keepBlock(b, stored, cache.Probation)
 	}

@@ -45,7 +45,7 @@ func (r *Reader) amountBefore(ctx context.Context, key []byte) (Amount, error) {
 	s, entries := &sections[i], sections[i].entriesBefore
 	var b Block
 	var low, high []byte // between which b's keys lie
-	err = r.viewPage(ctx, s, s.index, func(data []byte) {
+	err = r.viewIndex(ctx, s, func(data []byte) {
 		page := indexPage(data)
 		b = page.blockFor(sections, i, key)
 		for earlier := range b.block {

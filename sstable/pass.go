@@ -13,15 +13,15 @@ import (
 // pass reads a whole table once, in order.
 type pass struct {
 	meta        *Meta
-	data, pages tape
+	data, pages sequentialReader
 	tail        []byte // from the summary on
 }
 
 func newPass(ctx context.Context, file File, meta *Meta) *pass {
 	return &pass{
 		meta:  meta,
-		data:  tape{ctx: ctx, file: file, meta: meta, what: "block", limit: meta.IndexOffset},
-		pages: tape{ctx: ctx, file: file, meta: meta, what: "index or filter page", limit: meta.SummaryOffset},
+		data:  sequentialReader{ctx: ctx, file: file, meta: meta, what: "block", limit: meta.IndexOffset},
+		pages: sequentialReader{ctx: ctx, file: file, meta: meta, what: "index or filter page", limit: meta.SummaryOffset},
 	}
 }
 
@@ -43,8 +43,8 @@ func (p *pass) index(s *section) (indexPage, error) {
 	return bytes.Clone(page), err
 }
 
-// tape serves ascending extents of one part of a table from full-sized reads.
-type tape struct {
+// sequentialReader serves ascending extents of one part of a table from full-sized reads.
+type sequentialReader struct {
 	ctx   context.Context
 	file  File
 	meta  *Meta
@@ -56,43 +56,43 @@ type tape struct {
 }
 
 // at returns an extent's bytes, which are valid until the next call.
-func (t *tape) at(e extent) ([]byte, error) {
-	end := t.start + int64(len(t.buf))
-	if e.start < t.start || e.start > end {
-		t.start, t.buf, end = e.start, t.buf[:0], e.start
+func (r *sequentialReader) at(e extent) ([]byte, error) {
+	end := r.start + int64(len(r.buf))
+	if e.start < r.start || e.start > end {
+		r.start, r.buf, end = e.start, r.buf[:0], e.start
 	}
 	if e.end > end {
-		t.start, t.buf = e.start, append(t.buf[:0], t.buf[e.start-t.start:]...)
-		ahead := min(end&^(vfs.SectorBytes-1)+vfs.MaxRequestBytes, t.limit)
-		buf, err := read(t.ctx, t.file, extent{end, max(ahead, e.end)})
+		r.start, r.buf = e.start, append(r.buf[:0], r.buf[e.start-r.start:]...)
+		ahead := min(end&^(vfs.SectorBytes-1)+vfs.MaxRequestBytes, r.limit)
+		buf, err := read(r.ctx, r.file, extent{end, max(ahead, e.end)})
 		if ahead > e.end && (errors.Is(err, wire.ErrCorrupt) || errors.Is(err, syscall.EIO)) {
-			buf, err = read(t.ctx, t.file, extent{end, e.end}) // the trouble may lie past e
+			buf, err = read(r.ctx, r.file, extent{end, e.end}) // the trouble may lie past e
 		}
 		if errors.Is(err, syscall.EIO) {
-			return nil, t.damage(e.start, "the device cannot read this "+t.what)
+			return nil, r.damage(e.start, "the device cannot read this "+r.what)
 		} else if err != nil {
 			return nil, err
 		}
-		t.buf = append(t.buf, buf.Bytes...)
+		r.buf = append(r.buf, buf.Bytes...)
 		buf.Release()
 	}
-	return t.held(e), nil
+	return r.held(e), nil
 }
 
-func (t *tape) held(e extent) []byte { return t.buf[e.start-t.start : e.end-t.start] }
+func (r *sequentialReader) held(e extent) []byte { return r.buf[e.start-r.start : e.end-r.start] }
 
-func (t *tape) unseal(e extent) ([]byte, error) {
-	sealed, err := t.at(e)
+func (r *sequentialReader) unseal(e extent) ([]byte, error) {
+	sealed, err := r.at(e)
 	if err != nil {
 		return nil, err
 	}
-	body, ok := wire.Unseal(sealed, t.meta.salt(e.start))
+	body, ok := wire.Unseal(sealed, r.meta.salt(e.start))
 	if !ok {
-		return nil, t.damage(e.start, t.what+" checksum mismatch")
+		return nil, r.damage(e.start, r.what+" checksum mismatch")
 	}
 	return body, nil
 }
 
-func (t *tape) damage(offset int64, detail string) error {
-	return &wire.Damage{File: t.file.Name(), Offset: offset, Detail: detail}
+func (r *sequentialReader) damage(offset int64, detail string) error {
+	return &wire.Damage{File: r.file.Name(), Offset: offset, Detail: detail}
 }

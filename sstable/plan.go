@@ -15,6 +15,8 @@ const (
 	residentReadBytes = 128 << 10
 	// shortRangeBytes costs about what two operations do, so reading it at once loses little.
 	shortRangeBytes = 64 << 10
+	// cachedReadBytes bounds a read of the page cache, so that the copy stays in the processor's cache.
+	cachedReadBytes = 64 << 10
 	readGrowth      = 4
 )
 
@@ -66,8 +68,7 @@ func (f *fetcher) planRead(blocks []Block, at position, dir keys.Direction, skip
 	if err != nil || len(blocks) == 0 {
 		return window{}, nil, err
 	}
-	first, last := blocks[0], blocks[len(blocks)-1]
-	return window{reader: f.reader, extent: extent{min(first.start, last.start), max(first.end, last.end)}}, blocks, nil
+	return windowOver(f.reader, blocks), blocks, nil
 }
 
 // around returns a forward read of the aligned part of the table that holds a position,

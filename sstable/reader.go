@@ -22,11 +22,14 @@ type Reader struct {
 	ExtraReads atomic.Int64
 
 	summary      atomic.Pointer[summary]
-	place        *list.Element // among the Summaries, under their lock
-	used         atomic.Bool   // since they last looked
-	evicted      atomic.Bool   // by them, ever
+	heldPages    atomic.Pointer[[]byte] // all the pages, checked, if the Summaries hold them too
+	droppedWords atomic.Int32           // of each line of a cached filter: see PlanFilters
+	place        *list.Element          // among the Summaries, under their lock
+	used         atomic.Bool            // since they last looked
+	evicted      atomic.Bool            // by them, ever
 	loading      chan struct{}
-	cachedBlocks atomic.Bool
+	cachedBlocks atomic.Bool // a block may be in the cache as stored
+	flatBlocks   atomic.Bool // or decoded
 
 	mu      sync.Mutex
 	reading map[int64]chan struct{} // point reads at the device, by offset
@@ -39,10 +42,16 @@ func NewReader(source *Source, meta *Meta, file File) *Reader {
 
 // Close frees the memory that holds parts of the table.
 func (r *Reader) Close() {
-	sections := r.source.summaries.remove(r)
-	if sections == nil && r.evicted.Swap(false) { // nothing says where its pages are
+	if sections := r.summary.Load(); sections != nil {
+		r.forgetSections(*sections)
+	} else if r.evicted.Swap(false) { // nothing says where its pages are
 		r.source.cache.Drop(r.owner)
 	}
+	r.source.summaries.remove(r)
+}
+
+// forgetSections takes their pages and blocks out of the cache.
+func (r *Reader) forgetSections(sections summary) {
 	var blocks []Block
 	for i := range sections {
 		sec := &sections[i]
@@ -70,34 +79,10 @@ func (r *Reader) OffsetOf(ctx context.Context, key []byte) (int64, error) {
 }
 
 func (r *Reader) blockFor(ctx context.Context, sections summary, i int, key []byte) (b Block, err error) {
-	err = r.viewPage(ctx, &sections[i], sections[i].index, func(page []byte) {
+	err = r.viewIndex(ctx, &sections[i], func(page []byte) {
 		b = indexPage(page).blockFor(sections, i, key)
 	})
 	return b, err
-}
-
-// viewPage calls view with one of a section's pages, read from the device if need be.
-func (r *Reader) viewPage(ctx context.Context, s *section, at extent, view func(page []byte)) error {
-	if r.viewCached(at, true, view) {
-		return nil
-	}
-	return r.readChecked(ctx, at, func(sealed []byte) error {
-		page, err := r.keepPage(s, at, sealed)
-		if err == nil {
-			view(page)
-		}
-		return err
-	})
-}
-
-func (r *Reader) keepPage(s *section, at extent, sealed []byte) ([]byte, error) {
-	page, ok := wire.Unseal(sealed, r.meta.salt(at.start))
-	if !ok || at == s.index && !indexPage(page).valid(s.data) || at == s.filter && !filter(page).valid() {
-		return nil, r.damage(at, "index or filter page is damaged")
-	}
-	key := pieceKey(at.start)
-	r.source.cache.Set(r.owner, key[:], page, cache.Index, cache.Main)
-	return page, nil
 }
 
 // unseal checks a data block as read from the device.

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/cache"
 	"github.com/sluice/sluice/cache/local"
 	"github.com/sluice/sluice/internal/codec"
+	"github.com/sluice/sluice/internal/striped"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/vfs"
 )
@@ -32,7 +33,8 @@ type Source struct {
 	codec     *codec.Codec
 	local     *local.Client // nil without a local disk
 
-	reads      [tiers]atomic.Int64
+	reads      [tiers]striped.Counter
+	pagesBytes atomic.Int64 // of all the store's tables
 	ExtraReads atomic.Int64 // the reads of the volume that a merge would have saved
 }
 

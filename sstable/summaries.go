@@ -1,8 +1,10 @@
 package sstable
 
 import (
+	"bytes"
 	"container/list"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sluice/sluice/internal/arena"
 	"github.com/sluice/sluice/internal/memplan"
@@ -13,9 +15,12 @@ type Summaries struct {
 	arena  *arena.Arena
 	chunks chunkCounts
 
-	mu     sync.Mutex
-	loaded list.List // of *Reader, the next to be judged first
-	bytes  int64
+	pagesBytes atomic.Int64 // of all the pool's tables, in memory or not
+
+	mu        sync.Mutex
+	loaded    list.List // of *Reader, the next to be judged first
+	bytes     int64
+	heldBytes int64 // of bytes, for pages
 }
 
 // NewSummaries returns an empty set that charges its memory to a.
@@ -38,21 +43,50 @@ func (all *Summaries) add(r *Reader, s summary) {
 	}
 }
 
-// remove takes r's summary, if it has one.
-func (all *Summaries) remove(r *Reader) summary {
+// holdPages keeps a copy of r's pages for as long as its summary, if there is room.
+func (all *Summaries) holdPages(r *Reader, pages []byte) bool {
+	size := heldPagesBytes(pages)
 	all.mu.Lock()
-	defer all.mu.Unlock()
-	return all.take(r)
+	fits := r.summary.Load() != nil && all.heldBytes+size <= memplan.HeldPages.Of(all.arena.Limit())
+	if fits {
+		r.heldPages.Store(new(bytes.Clone(pages)))
+		all.bytes, all.heldBytes = all.bytes+size, all.heldBytes+size
+	}
+	all.mu.Unlock()
+	if fits {
+		all.arena.Reserve(size)
+	}
+	return fits
 }
 
-func (all *Summaries) take(r *Reader) summary {
+// heldPagesBytes includes the collector's share.
+func heldPagesBytes(pages []byte) int64 { return 2 * int64(len(pages)) }
+
+// HeldBytes returns the memory of the index and filter pages that are kept outside the cache.
+func (all *Summaries) HeldBytes() int64 {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return all.heldBytes
+}
+
+// remove takes r's summary and pages, if it has them.
+func (all *Summaries) remove(r *Reader) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.take(r)
+}
+
+func (all *Summaries) take(r *Reader) {
 	s := r.summary.Swap(nil)
 	if s == nil {
-		return nil
+		return
 	}
 	all.loaded.Remove(r.place)
 	size := s.heapBytes() + all.chunks.remove(*s)
+	if pages := r.heldPages.Swap(nil); pages != nil {
+		size += heldPagesBytes(*pages)
+		all.heldBytes -= heldPagesBytes(*pages)
+	}
 	all.bytes -= size
 	all.arena.Reserve(-size)
-	return *s
 }

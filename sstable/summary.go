@@ -5,8 +5,6 @@ import (
 	"sort"
 	"unsafe"
 
-	"github.com/sluice/sluice/cache"
-	"github.com/sluice/sluice/internal/memplan"
 	"github.com/sluice/sluice/internal/wire"
 )
 
@@ -187,19 +185,4 @@ func (r *Reader) sections(ctx context.Context) (summary, error) {
 		return err
 	})
 	return sections, err
-}
-
-func (r *Reader) pagesFit() bool {
-	return r.source.cache.Bytes(cache.Index)+r.meta.SummaryOffset-r.meta.IndexOffset < memplan.IndexPages.Of(r.source.cache.Limit())
-}
-
-// adopt keeps the summary, and caches the pages if they are given.
-func (r *Reader) adopt(sections summary, pages []byte) {
-	for i := 0; i < len(sections) && len(pages) > 0; i++ {
-		s := &sections[i]
-		for _, at := range []extent{s.index, s.filter} {
-			_, _ = r.keepPage(s, at, pages[at.start-r.meta.IndexOffset:][:at.size()]) // damage shows when the page is needed
-		}
-	}
-	r.source.summaries.add(r, sections)
 }

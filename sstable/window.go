@@ -21,6 +21,22 @@ func (w *window) fill(ctx context.Context, why Purpose) {
 	w.buf, w.from, w.err = w.reader.read(ctx, w.extent, why)
 }
 
+// windowOver returns an empty window for blocks that are in either order.
+func windowOver(r *Reader, blocks []Block) window {
+	first, last := blocks[0], blocks[len(blocks)-1]
+	return window{reader: r, extent: extent{min(first.start, last.start), max(first.end, last.end)}}
+}
+
+// tryFill is fill, if the page cache has the bytes at once.
+func (w *window) tryFill() bool {
+	w.buf, w.from = vfs.NewBuffer(w.size()), PageCache
+	if w.reader.file.TryRead(w.buf.Bytes, w.start) {
+		return true
+	}
+	w.release()
+	return false
+}
+
 func (w *window) holds(r *Reader, b Block) bool {
 	return w.reader == r && w.start <= b.start && b.end <= w.end
 }
@@ -71,7 +87,7 @@ func (o *outline) following(ctx context.Context, blocks []Block, at position, di
 	size, entries, done := 0, 0, false
 	for ; err == nil && !done && at.section >= 0 && at.section < len(sections); at = (position{at.section + step, firstBlock(dir)}) {
 		s := &sections[at.section]
-		err = o.reader.viewPage(ctx, s, s.index, func(b []byte) {
+		err = o.reader.viewIndex(ctx, s, func(b []byte) {
 			page := indexPage(b)
 			if at.block == lastBlock {
 				at.block = page.count() - 1

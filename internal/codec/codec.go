@@ -155,7 +155,7 @@ func (c *Codec) Compress(dst, block []byte) ([]byte, keys.Kind) {
 // Decompress appends what src, a block or a payload's body, holds.
 func (c *Codec) Decompress(dst, src []byte, kind keys.Kind) ([]byte, error) {
 	if kind == keys.Raw {
-		return append(dst, src...), nil
+		return appendWarm(dst, src), nil
 	}
 	size, n := binary.Uvarint(src)
 	if n <= 0 || size > maxExpansion(kind, len(src)) {
@@ -173,6 +173,17 @@ func (c *Codec) Decompress(dst, src []byte, kind keys.Kind) ([]byte, error) {
 		return nil, errMalformed
 	}
 	return dst[:end], nil
+}
+
+// appendWarm is append. Go copies 2 MiB or more past the processor's caches, and
+// whoever asked for the bytes is about to read them.
+func appendWarm(dst, src []byte) []byte {
+	const pieceBytes = 256 << 10
+	dst = slices.Grow(dst, len(src))
+	for ; len(src) > pieceBytes; src = src[pieceBytes:] {
+		dst = append(dst, src[:pieceBytes]...)
+	}
+	return append(dst, src...)
 }
 
 // maxExpansion is the most that n compressed bytes can honestly hold.

@@ -62,6 +62,8 @@ var (
 var (
 	// Summaries locate the index and filter pages of tables. No byte saves more reads.
 	Summaries = Share{parts: 3}
+	// HeldPages, a part of Summaries, are index and filter pages that are read without a lock.
+	HeldPages = Share{parts: 6}
 	// HottestBlocks are kept decompressed even when no memory is spare. The collector takes as much again.
 	HottestBlocks = Share{parts: 64}
 )
@@ -74,7 +76,7 @@ var (
 
 // Bounds within the caches. They take nothing from other uses.
 var (
-	IndexPages   = Share{parts: 2}                     // beyond this, a table's pages are read one at a time
+	IndexPages   = Share{parts: 2}                     // beyond this, pages are read one at a time, and filters are kept in part
 	ResidentRuns = Share{parts: 3}                     // the small runs that every scan touches
 	StoredBlock  = Share{parts: 32}                    // the largest block that is cached as stored
 	DecodedBlock = Share{parts: 16, maxBytes: 1 << 30} // and decompressed

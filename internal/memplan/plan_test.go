@@ -32,6 +32,7 @@ func TestPartsFitTheirShares(t *testing.T) {
 	for budget := range budgets {
 		for name, sizes := range map[string]struct{ part, whole int64 }{
 			"two memtables, before a pool is slowed": {2 * Memtable.Of(budget), int64(MemtablesSlow * float64(budget))},
+			"held pages, among the summaries":        {HeldPages.Of(budget), Summaries.Of(budget)},
 			"a batch in a memtable":                  {Batch.Of(budget), Memtable.Of(budget)},
 			"a merge's reads, doubled by the heap":   {2 * MergeBuffers.Of(budget), MergeCursors.Of(budget)},
 			"a scan's reads, ahead too, doubled":     {4 * ScanBuffers.Of(budget), ScanCursors.Of(budget)},

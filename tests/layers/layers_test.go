@@ -11,7 +11,7 @@ const module = "github.com/sluice/sluice/"
 
 // order lists every package, lowest first. One may import only those in earlier rows.
 var order = [][]string{
-	{"internal/memplan"},
+	{"internal/memplan", "internal/striped"},
 	{"internal/alarm", "internal/arena", "internal/keys", "internal/wire", "tests/layers", "tests/simulation/stall"},
 	{"ratelimit", "cache", "internal/codec", "internal/expiry", "internal/rangedel"},
 	{"vfs", "internal/batch"},

@@ -57,18 +57,6 @@ func (t *Tree) ReleaseSnapshot(s *Snapshot) {
 	}
 }
 
-// AcquireFor returns a state that holds everything s can see.
-func (t *Tree) AcquireFor(s *Snapshot) (*State, error) {
-	t.NoteUse()
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	if t.state == nil || t.closed.Load() || s.released.Load() {
-		return nil, ErrClosed
-	}
-	t.state.Ref()
-	return t.state, nil
-}
-
 // Moments returns, oldest first, the moments that a rewrite of the writes up to
 // last must serve: the snapshots before it, and last itself, or the present if that
 // is earlier. Later readers see the same of those writes, or less. The final

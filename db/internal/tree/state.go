@@ -130,7 +130,19 @@ func (t *Tree) newVersion(m *manifest.Manifest, known []*Table) *Version {
 			v.Runs, v.Bytes, v.Entries = append(v.Runs, run), v.Bytes+run.Bytes, v.Entries+run.Entries
 		}
 	}
+	t.Env.Blocks.PlanFilters(v.readers())
 	return v
+}
+
+// readers returns those of each run's tables.
+func (v *Version) readers() [][]*sstable.Reader {
+	runs := make([][]*sstable.Reader, len(v.Runs))
+	for i, run := range v.Runs {
+		for _, table := range run.Tables {
+			runs[i] = append(runs[i], table.Reader)
+		}
+	}
+	return runs
 }
 
 // Search returns the index of the first table that ends after key.

@@ -30,6 +30,7 @@ type Tree struct {
 	state   *State // nil once closed
 	merges  []*RunningMerge
 	visible atomic.Uint64
+	leases  atomic.Pointer[leases] // on state; nil until a reader wants one
 
 	closed  atomic.Bool
 	holds   atomic.Int64
@@ -59,8 +60,7 @@ func New(env *Env, volumes *volume.Set, m *manifest.Manifest, release func()) *T
 	return t
 }
 
-// Acquire returns the current state, which the caller must release, and the present
-// moment. Its Now is 0 if nothing expires, since the clock costs a cached Get a fifth of its time.
+// Acquire returns the current state, which the caller must release, and the present moment.
 func (t *Tree) Acquire() (*State, Moment, error) {
 	t.NoteUse()
 	t.mu.RLock()
@@ -69,19 +69,27 @@ func (t *Tree) Acquire() (*State, Moment, error) {
 		return nil, Moment{}, ErrClosed
 	}
 	t.state.Ref()
-	if seq := t.visible.Load(); !t.state.expiring() { // a write is in its memtable before it is visible
-		return t.state, Moment{Seq: seq, Deletes: t.state.Deletes}, nil
+	return t.state, t.momentIn(t.state), nil
+}
+
+// momentIn returns the present moment, given the current state. Its Now is 0 if nothing
+// expires, since the clock costs a cached Get a fifth of its time.
+func (t *Tree) momentIn(s *State) Moment {
+	if seq := t.visible.Load(); !s.expiring() { // a write is in its memtable before it is visible
+		return Moment{Seq: seq, Deletes: s.Deletes}
 	}
-	return t.state, t.present(), nil
+	return t.presentIn(s)
 }
 
 // present returns the last visible write, and a time at which it was the last. With a later
 // time, a key that was renewed meanwhile would seem to have expired. It requires t.mu.
-func (t *Tree) present() Moment {
+func (t *Tree) present() Moment { return t.presentIn(t.state) }
+
+func (t *Tree) presentIn(s *State) Moment {
 	for {
 		seq := t.visible.Load()
 		if horizon := t.Clock.Horizon(); t.visible.Load() == seq {
-			return Moment{seq, t.state.Deletes, horizon}
+			return Moment{seq, s.Deletes, horizon}
 		}
 	}
 }
@@ -113,6 +121,7 @@ func (t *Tree) AddMemtable(mem *memtable.Memtable) {
 
 // publish replaces the state. It requires t.mu.
 func (t *Tree) publish(mems []*memtable.Memtable, deletes rangedel.Stack, v *Version) {
+	t.endLeases()
 	t.Volumes.SetTableBytes(v.Bytes)
 	s := &State{Mems: mems, Deletes: deletes, Version: v, tree: t}
 	s.refs.Store(1)
@@ -159,7 +168,9 @@ func (t *Tree) Close() error {
 	t.RefuseReaders()
 	t.closeTrash()
 	err := t.Volumes.Close()
+	t.Env.Blocks.PlanFilters(nil)
 	t.mu.Lock()
+	t.endLeases()
 	s := t.state
 	t.state = nil
 	t.mu.Unlock()

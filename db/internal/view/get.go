@@ -2,6 +2,7 @@ package view
 
 import (
 	"context"
+	"math/rand/v2"
 	"sync"
 
 	"github.com/sluice/sluice/db/internal/tree"
@@ -9,6 +10,10 @@ import (
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/sstable"
 )
+
+// pageCacheFillOdds: one record in this many from the page cache displaces another. A hot one
+// soon gets in, and the rest save the copy and the eviction.
+const pageCacheFillOdds = 4
 
 type scratch struct {
 	table  sstable.Scratch
@@ -131,10 +136,22 @@ func (v *View) inCandidate(ctx context.Context, key []byte, c candidate, s *scra
 	if !found {
 		return v.inTables(ctx, key, c.older, s)
 	}
-	env := v.Tree.Env
-	repacks := s.table.Unpacked() && env.Codec.Packs(len(e.Payload)) // which would take longer than finding it again
-	if v.live(&e) && len(e.Payload) <= env.Cache.MaxEntryBytes() && !repacks {
-		v.Tree.Records.Fill(&keys.Entry{Key: key, Seq: e.Seq, Payload: env.Codec.ForMemory(e.Payload, &s.record)}, v.Seq)
+	if v.live(&e) && v.worthCaching(&e, &s.table) {
+		v.Tree.Records.Fill(&keys.Entry{Key: key, Seq: e.Seq, Payload: v.Tree.Env.Codec.ForMemory(e.Payload, &s.record)}, v.Seq)
 	}
 	return e, true, nil
+}
+
+// worthCaching reports whether to offer the record cache what a table has just given.
+func (v *View) worthCaching(e *keys.Entry, found *sstable.Scratch) bool {
+	env := v.Tree.Env
+	switch {
+	case len(e.Payload) > env.Cache.MaxEntryBytes():
+		return false
+	case found.Unpacked(): // packing it again would take longer than finding it again
+		return !env.Codec.Packs(len(e.Payload))
+	case found.From() == sstable.PageCache && !env.Cache.HasRoom():
+		return rand.Uint32()%pageCacheFillOdds == 0
+	}
+	return true
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/striped"
 	"github.com/sluice/sluice/internal/wire"
 )
 
@@ -14,8 +15,8 @@ import (
 type Counters struct {
 	chargedBytes atomic.Int64 // by the long scans that are open
 
-	Gets, NotFound, Scans                  atomic.Int64
-	MemtableHits, RecordHits, RecordMisses atomic.Int64
+	Gets, NotFound, Scans                  striped.Counter
+	MemtableHits, RecordHits, RecordMisses striped.Counter
 }
 
 // Total counts keys looked up and scans.
@@ -34,6 +35,7 @@ type View struct {
 	*Source
 	tree.Moment
 	state *tree.State
+	lease tree.Lease // on state, unless the view is a scan's
 }
 
 // Open returns a view, without any I/O.
@@ -42,11 +44,11 @@ func (s *Source) Open(ctx context.Context) (View, error) {
 		return View{}, err
 	}
 	if s.Snapshot != nil {
-		state, err := s.Tree.AcquireFor(s.Snapshot)
-		return View{s, s.Txn.over(s.Snapshot.Moment), state}, err
+		lease, err := s.Tree.LeaseFor(s.Snapshot)
+		return View{Source: s, Moment: s.Txn.over(s.Snapshot.Moment), state: lease.State, lease: lease}, err
 	}
-	state, present, err := s.Tree.Acquire()
-	return View{s, present, state}, err
+	lease, present, err := s.Tree.Lease()
+	return View{Source: s, Moment: present, state: lease.State, lease: lease}, err
 }
 
 // refuse returns why a read may not begin. A closed store says so, even if ctx has ended too.
@@ -58,7 +60,7 @@ func (s *Source) refuse(ctx context.Context) error {
 }
 
 // Release ends the view.
-func (v *View) Release() { v.state.Release() }
+func (v *View) Release() { v.lease.Release() }
 
 // live reports whether e, the newest version that v can see, is a value.
 func (v *View) live(e *keys.Entry) bool {

@@ -50,7 +50,7 @@ func (w *walker) open(ctx context.Context, s *Source, bounds keys.Span, limit in
 	if err != nil {
 		return err
 	}
-	w.view = View{s, s.Txn.over(moment), w.anchor.State}
+	w.view = View{Source: s, Moment: s.Txn.over(moment), state: w.anchor.State}
 	w.boundsData = append(append(w.boundsData[:0], bounds.Start...), bounds.End...)
 	w.bounds = keys.Span{Start: w.boundsData[:len(bounds.Start)], End: w.boundsData[len(bounds.Start):]}
 	w.ctx, w.limit, w.steps, w.moved, w.valid, w.err = ctx, limit, 0, false, false, nil
