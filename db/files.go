@@ -17,7 +17,7 @@ type FileKind int
 
 // The kinds of file, in the order in which Files lists them.
 const (
-	DataFile     = FileKind(volume.Data)     // a table or a log file
+	DataFile     = FileKind(volume.Data)     // a table, a log file, or a part of a long manifest
 	UpkeepFile   = FileKind(volume.Upkeep)   // it holds no keys
 	ManifestFile = FileKind(volume.Manifest) // a directory that has one is a store
 )

@@ -78,19 +78,42 @@ func (s Set) With(f Fragment) Set {
 	if f.Empty() {
 		return s
 	}
-	before, after := s.around(f.Span)
-	return Set{join(join(before, leaf(f)), after)}
+	if s.overlaps(f.Span) {
+		s = s.Without(f.Span)
+	}
+	return Set{insert(s.root, leaf(f))}
+}
+
+// insert adds a new node that overlaps none in the tree. It copies only the path to it.
+func insert(n, added *node) *node {
+	if n == nil || added.priority > n.priority {
+		added.left, added.right = split(n, added.Start)
+		return added.summed()
+	}
+	c := *n
+	if bytes.Compare(added.Start, n.Start) < 0 {
+		c.left = insert(n.left, added)
+	} else {
+		c.right = insert(n.right, added)
+	}
+	return c.summed()
 }
 
 // Without returns s with nothing in span, which is not empty.
-func (s Set) Without(span keys.Span) Set { return Set{join(s.around(span))} }
-
-func (s Set) around(span keys.Span) (before, after *node) {
+func (s Set) Without(span keys.Span) Set {
 	before, rest := cut(s.root, span.Start)
-	if len(span.End) > 0 {
-		_, after = cut(rest, span.End)
+	if len(span.End) == 0 {
+		return Set{before}
 	}
-	return before, after
+	_, after := cut(rest, span.End)
+	return Set{join(before, after)}
+}
+
+func (s Set) overlaps(span keys.Span) bool {
+	for range s.Overlapping(span) {
+		return true
+	}
+	return false
 }
 
 // Find returns the fragment that holds key, or nil.

@@ -39,6 +39,7 @@ var actions = []action{
 	{"transaction", 8, true, (*client).transaction},
 	{"transfer", 14, true, (*client).transfer},
 	{"ingest", 2, true, (*client).ingest},
+	{"swell the manifest", 2, true, (*client).swellManifest},
 	{"sync", 4, true, (*client).sync},
 	{"compact", 2, true, (*client).compact},
 	{"checkpoint", 1, true, (*client).checkpoint},

@@ -9,7 +9,7 @@ import (
 
 const (
 	// fragmentBytes counts a deleted range as this much garbage, since until it is
-	// merged away it takes memory and a place in every manifest.
+	// merged away it takes memory and a place in the manifest.
 	fragmentBytes = 4 << 10
 	// maxMeasuredFragments bounds the work of estimating what ranges delete from one table.
 	maxMeasuredFragments = 16
@@ -45,8 +45,8 @@ func (w *Worker) measureCovered(ctx context.Context) {
 
 func (c *coverage) coveredIn(ctx context.Context, table *tree.Table) int64 {
 	var bytes, count int64
-	for f := range c.manifest.Deletes.Overlapping(table.Span) {
-		if f.Seq > c.oldestReader || !tree.Hides(f, table.Table) {
+	for f := range tree.Hiding(c.manifest.Deletes, table.Table) {
+		if f.Seq > c.oldestReader {
 			continue
 		}
 		count++

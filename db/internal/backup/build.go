@@ -89,7 +89,7 @@ func build(ctx context.Context, fsys vfs.FS, dir string, fill func() (*manifest.
 	if err := fsys.SyncDir(ctx, dir); err != nil {
 		return err
 	}
-	if err := m.Save(ctx, fsys, dir); err != nil {
+	if err := m.Create(ctx, fsys, dir); err != nil {
 		return err
 	}
 	_ = fsys.Remove(ctx, filepath.Join(dir, volume.UnfinishedName)) // beside a manifest it means nothing

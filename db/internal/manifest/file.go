@@ -1,15 +1,10 @@
 package manifest
 
 import (
-	"context"
-	"path/filepath"
-	"slices"
+	"fmt"
 
-	"github.com/sluice/sluice/internal/keys"
-	"github.com/sluice/sluice/internal/rangedel"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/ratelimit"
-	"github.com/sluice/sluice/sstable"
 	"github.com/sluice/sluice/vfs"
 	"github.com/sluice/sluice/wal"
 )
@@ -19,30 +14,20 @@ const Name = "MANIFEST"
 
 const (
 	magic         = "SluiceM\n"
+	partMagic     = "SluiceP\n"
 	formatVersion = 2
-	// firstWithFields is the version from which tagged fields follow the levels.
-	firstWithFields = 2
 )
 
-// Load reads the manifest in dir.
-func Load(ctx context.Context, fs vfs.FS, dir string) (*Manifest, error) {
-	path := filepath.Join(dir, Name)
-	data, err := vfs.ReadSealed(ctx, fs, path)
-	if err != nil {
-		return nil, err
-	}
-	return Decode(path, data)
+// Encode returns a file that holds all of m, and needs no parts.
+func (m *Manifest) Encode() []byte { return m.encodeRoot(nil, m.editFrom(new(contents))) }
+
+// Decode reads what Encode returned. Errors call it path. The result shares data's memory.
+func Decode(path string, data []byte) (*Manifest, error) {
+	return decodeRoot(path, data, func(partName) (string, []byte, error) { return "", nil, malformed(path) })
 }
 
-// Save replaces the manifest in dir, atomically and durably.
-func (m *Manifest) Save(ctx context.Context, fs vfs.FS, dir string) error {
-	data := m.Encode()
-	m.fileBytes = int64(len(data))
-	return vfs.WriteFile(ctx, fs, filepath.Join(dir, Name), data)
-}
-
-// Encode returns the contents of m's file.
-func (m *Manifest) Encode() []byte {
+// encodeRoot returns the file called Name. The edit is from the contents of the last part.
+func (m *Manifest) encodeRoot(parts []part, edit []byte) []byte {
 	b := wire.AppendInts([]byte(magic), formatVersion, m.StoreID, m.FlushedSeq, m.NextFile, uint64(len(m.Volumes)))
 	for _, v := range m.Volumes {
 		b = wire.AppendBytes(wire.AppendInts(b, v.ID), []byte(v.Dir))
@@ -52,36 +37,23 @@ func (m *Manifest) Encode() []byte {
 	for _, f := range m.Logs {
 		b = wire.AppendInts(b, f.Num, uint64(f.Bytes))
 	}
-	var coder sstable.KeyCoder
-	b = coder.AppendList(wire.AppendList(b, m.Books), m.Fences)
-	deletes := slices.Collect(m.Deletes.All())
-	b = wire.AppendInts(b, len(deletes))
-	for _, f := range deletes {
-		b = wire.AppendInts(coder.Append(coder.Append(b, f.Start), f.End), f.Seq)
+	b = wire.AppendInts(b, len(parts))
+	for _, p := range parts {
+		b = wire.AppendInts(b, p.name.id)
 	}
-	b = wire.AppendInts(b, len(m.Levels))
-	for _, level := range m.Levels {
-		b = wire.AppendInts(b, len(level))
-		for _, t := range level {
-			b = wire.AppendInts(t.Append(b, &coder), t.Num, t.Volume, t.CleanSeq, uint64(t.ShadowBytes), uint64(t.PinnedBytes))
-			b = wire.AppendInts(b, t.TrimmedBytes)
-			if t.TrimmedBytes > 0 {
-				b = coder.Append(b, t.FileStart)
-			}
-		}
-	}
-	b = m.appendFields(b)
-	padding := -(len(b) + wire.ChecksumBytes) & (vfs.SectorBytes - 1)
-	return wire.Seal(append(b, make([]byte, padding)...), 0, 0)
+	return padAndSeal(m.appendFields(wire.AppendBytes(b, edit)))
 }
 
-// Decode reads the contents of the file at path. The result shares data's memory.
-func Decode(path string, data []byte) (*Manifest, error) {
+// partSource returns the file of a part.
+type partSource func(partName) (path string, data []byte, err error)
+
+func decodeRoot(path string, data []byte, readPart partSource) (*Manifest, error) {
 	d, err := wire.OpenFile(path, data, magic, formatVersion)
 	if err != nil {
 		return nil, err
 	}
-	m := &Manifest{StoreID: d.Uint(), FlushedSeq: d.Uint(), NextFile: d.Uint(), fileBytes: int64(len(data))}
+	m := &Manifest{StoreID: d.Uint(), FlushedSeq: d.Uint(), NextFile: d.Uint()}
+	m.stored.rootBytes = len(data)
 	for range d.Items() {
 		m.Volumes = append(m.Volumes, Volume{d.Uint(), string(d.Bytes()), ratelimit.Budget{BytesPerSec: d.Int(), IOPS: d.Int(), OpBytes: int(d.Int())}})
 	}
@@ -89,41 +61,62 @@ func Decode(path string, data []byte) (*Manifest, error) {
 	for range d.Items() {
 		m.Logs = append(m.Logs, wal.File{Num: d.Uint(), Bytes: d.Int()})
 	}
-	var coder *sstable.KeyCoder
-	if d.Version > 1 {
-		coder = new(sstable.KeyCoder)
-	}
-	m.Books, m.Fences = d.List(), coder.ReadList(d)
-	for range d.Items() {
-		m.Deletes = m.Deletes.With(rangedel.Fragment{Span: keys.Span{Start: coder.Read(d), End: coder.Read(d)}, Seq: d.Uint()})
-	}
-	for range d.Items() {
-		var level []*Table
-		for range d.Items() {
-			t := &Table{
-				Meta: sstable.DecodeMeta(d, coder), Num: d.Uint(), Volume: d.Uint(),
-				CleanSeq: d.Uint(), ShadowBytes: d.Int(), PinnedBytes: d.Int(),
-			}
-			if d.Version > 1 {
-				t.TrimmedBytes = d.Int()
-			}
-			if t.TrimmedBytes > 0 {
-				t.FileStart = coder.Read(d)
-			}
-			if !t.LaidOut() || t.Entries == 0 || t.TrimmedBytes >= t.Bytes {
-				d.Fail()
-			}
-			level = append(level, t)
+	if d.Version == 1 {
+		if m.readVersion1Contents(d); d.Failed {
+			return nil, malformed(path)
 		}
-		m.Levels = append(m.Levels, level)
+		return m, nil
 	}
-	if d.Version >= firstWithFields {
-		if err := m.decodeFields(path, d); err != nil {
+
+	var names []partName
+	for range d.Items() {
+		names = append(names, partName{d.Uint(), m.StoreID})
+	}
+	edit := d.Bytes()
+	if err := m.decodeFields(path, d); err != nil {
+		return nil, err
+	}
+	if d.Failed || len(names) > maxParts {
+		return nil, malformed(path)
+	}
+	for _, name := range names {
+		if err := m.applyPart(name, readPart); err != nil {
 			return nil, err
 		}
 	}
-	if d.Failed || !m.levelsDisjoint() {
-		return nil, &wire.Damage{File: path, Detail: "malformed manifest"}
+	if !m.applyEdit(contentsAfter(m.stored.parts), edit) {
+		return nil, malformed(path)
 	}
 	return m, nil
 }
+
+func encodePart(name partName, edit []byte) []byte {
+	return padAndSeal(wire.AppendBytes(wire.AppendInts([]byte(partMagic), formatVersion, name.storeID, name.id), edit))
+}
+
+// applyPart reads the next of m's parts.
+func (m *Manifest) applyPart(name partName, readPart partSource) error {
+	path, data, err := readPart(name)
+	if err != nil {
+		return err
+	}
+	d, err := wire.OpenFile(path, data, partMagic, formatVersion)
+	if err != nil {
+		return err
+	}
+	if found := (partName{storeID: d.Uint(), id: d.Uint()}); found != name {
+		return &wire.Damage{File: path, Detail: fmt.Sprintf("it is a copy of %s", found)}
+	}
+	if !m.applyEdit(contentsAfter(m.stored.parts), d.Bytes()) {
+		return malformed(path)
+	}
+	m.stored.parts = append(m.stored.parts, part{name, len(data), m.contents()})
+	return nil
+}
+
+func padAndSeal(b []byte) []byte {
+	padding := -(len(b) + wire.ChecksumBytes) & (vfs.SectorBytes - 1)
+	return wire.Seal(append(b, make([]byte, padding)...), 0, 0)
+}
+
+func malformed(path string) error { return &wire.Damage{File: path, Detail: "malformed manifest"} }

@@ -1,18 +1,3 @@
-// Package manifest is the file that says what a store consists of.
-//
-// It is replaced whole at every change, so it is as small as the live tree, it is
-// never torn, and any flaw in it is damage. After the header, integers are varints,
-// and byte strings and lists follow their length:
-//
-//	| magic, 8 | version | store id | flushed seq | next file | volumes | log volume | logs |
-//	| code books | fences | deleted ranges | levels of tables | fields | zeros to a sector | xxhash, 8 |
-//
-// The keys of fences, ranges and tables are one series of an sstable.KeyCoder; in version 1 they are whole.
-// Version 1 has no fields. Each field is a tag and a byte string, in rising order of tag.
-// A reader skips an even tag that it does not know, and refuses an odd one.
-//
-//	1  expiry marks: a list of | seq | Unix nanoseconds |
-//	9  the limit of the numbers that appended keys have been given
 package manifest
 
 import (
@@ -46,14 +31,14 @@ type Manifest struct {
 	// Levels holds the sorted runs, oldest first. Where tables overlap, the higher is the newer.
 	Levels [][]*Table
 
-	fileBytes int64 // as last saved or read
+	stored stored
 }
 
-// NextBytes is about the most that the manifest after a merge takes.
-func (m *Manifest) NextBytes() int64 { return m.fileBytes + m.fileBytes/8 }
+// NextBytes is about the most that saving the manifest after a merge writes, which is if it replaces every part.
+func (m *Manifest) NextBytes() int64 { return m.stored.bytes() + m.stored.bytes()/8 }
 
 // RoomBytes is the free space to keep for manifests, which lets them grow.
-func (m *Manifest) RoomBytes() int64 { return 2 * m.fileBytes }
+func (m *Manifest) RoomBytes() int64 { return 2 * m.stored.bytes() }
 
 // HomeVolume is the id of the volume that holds the manifest.
 const HomeVolume = 0

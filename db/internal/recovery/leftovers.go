@@ -102,6 +102,7 @@ func (c *Config) surveyVolume(ctx context.Context, m *manifest.Manifest, v *volu
 		file := Leftover{Volume: v, Name: e.Name, bytes: e.Bytes}
 		name, numbered := volume.ParseName(e.Name)
 		progress, isProgress := v.ProgressIn(e.Name)
+		partOf, isPart := manifest.ParsePartName(e.Name)
 		if numbered {
 			c.Volumes.MarkFileNum(name.Num)
 		}
@@ -110,12 +111,12 @@ func (c *Config) surveyVolume(ctx context.Context, m *manifest.Manifest, v *volu
 			s.note(&wire.Damage{File: file.Path(), Detail: ForeignAdvice})
 		case unseen[name]:
 			delete(unseen, name)
-		case e.IsDir, isLiveLog(name):
+		case e.IsDir, isLiveLog(name), isPart && m.HasPart(e.Name):
 		case isProgress && progress > volume.Progress(m):
 			return c.outdated(file.Path())
 		case isProgress:
 			s.addProgress(file, progress)
-		case numbered, e.Name == volume.BallastName && v == c.Volumes.Home:
+		case numbered, isPart && partOf == m.StoreID, e.Name == volume.BallastName && v == c.Volumes.Home:
 			s.Leftovers = append(s.Leftovers, file)
 		}
 	}

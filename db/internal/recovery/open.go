@@ -143,7 +143,7 @@ func change(ctx context.Context, v *volume.Volume, io func(context.Context) erro
 
 func (c *Config) save(ctx context.Context, m *manifest.Manifest) error {
 	home := c.Volumes.Home
-	return change(ctx, home, func(ctx context.Context) error { return m.Save(ctx, home.FS, home.Dir) })
+	return change(ctx, home, func(ctx context.Context) error { return m.Update(ctx, home.FS, home.Dir) })
 }
 
 // refuseOrphans keeps a new store from being made over the files of another, or of one that lost its manifest.

@@ -50,6 +50,9 @@ func KindOf(name string) (_ Kind, ours bool) {
 	if _, numbered := ParseName(strings.TrimSuffix(name, KeptExt)); numbered {
 		return Data, true
 	}
+	if _, isPart := manifest.ParsePartName(name); isPart {
+		return Data, true
+	}
 	if name == manifest.Name {
 		return Manifest, true
 	}

@@ -57,7 +57,7 @@ func (v *Volume) newestIn(m *manifest.Manifest) (newest keys.Seq) {
 
 // Save replaces the manifest, atomically and durably. One call at a time may run, and it must not be abandoned.
 func (s *Set) Save(ctx context.Context, m *manifest.Manifest) error {
-	if err := m.Save(ctx, s.Home.FS, s.Home.Dir); err != nil {
+	if err := m.Update(ctx, s.Home.FS, s.Home.Dir); err != nil {
 		return err
 	}
 	for _, v := range s.All {
