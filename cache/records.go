@@ -53,9 +53,12 @@ func (r *Records) Advance(seq keys.Seq) {
 	r.wanted.Store(r.filled.Swap(false))
 }
 
-// Update records the newest version of a key, which may be its deletion.
+// KeepSmall has Update keep small records until the next Advance, as if there were readers.
+func (r *Records) KeepSmall() { r.wanted.Store(true) }
+
+// Update records the newest version of a key, which may be its deletion, or an Add that leaves its value unknown.
 func (r *Records) Update(e *keys.Entry) {
-	if e.Payload.Kind() != keys.Delete && (len(e.Payload) >= minUnaskedBytes || r.wanted.Load()) {
+	if kind := e.Payload.Kind(); kind != keys.Delete && kind != keys.Add && (len(e.Payload) >= minUnaskedBytes || r.wanted.Load()) {
 		r.set(e, keys.MaxSeq, Written)
 	} else if r.occupied.Load() {
 		r.cache.Delete(r.owner, e.Key)

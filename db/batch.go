@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/batch"
+	"github.com/sluice/sluice/internal/counter"
 	"github.com/sluice/sluice/internal/keys"
 )
 
@@ -91,6 +92,7 @@ const (
 	OpDelete
 	OpDeleteRange
 	OpAppend
+	OpAdd
 )
 
 // Op is one write of a batch.
@@ -100,6 +102,7 @@ type Op struct {
 	Value    []byte    // of a put or an append
 	End      []byte    // of a range
 	Deadline time.Time // of a put that expires
+	Delta    int64     // of an Add
 }
 
 // All yields the writes in order. Their slices are the batch's own memory: do not change them.
@@ -113,6 +116,8 @@ func (b *Batch) All() iter.Seq[Op] {
 				op.Kind, op.Value, op.Deadline = OpPut, p.Body(), timeOf(p.Deadline())
 			case keys.DeleteRange:
 				op.Kind, op.End = OpDeleteRange, p.Body()
+			case keys.Add:
+				op.Kind, op.Delta = OpAdd, counter.Parse(p).Delta
 			}
 			if len(appends) > 0 && appends[0] == i {
 				op.Kind, op.Key, appends = OpAppend, slices.Clip(key[:len(key)-batch.NumberBytes]), appends[1:]

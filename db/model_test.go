@@ -77,6 +77,8 @@ func (c contents) apply(b *db.Batch) {
 			delete(c, string(op.Key))
 		case db.OpDeleteRange:
 			c.deleteRange(op.Key, op.End)
+		case db.OpAdd:
+			c.add(op.Key, op.Delta, time.Now())
 		}
 	}
 }
@@ -226,6 +228,8 @@ func (m *model) batch() {
 	var b db.Batch
 	for range m.rand.IntN([]int{5, 20, 20, 300}[m.rand.IntN(4)]) {
 		switch n := m.rand.IntN(100); {
+		case n < 15:
+			b.Add(m.counterKey(), m.rand.Int64())
 		case n < 70:
 			b.Put(m.key(), m.value())
 		case n < 85:

@@ -20,6 +20,7 @@ type Meta struct {
 	IndexOffset   int64
 	SummaryOffset int64
 	Entries       int64
+	Adds          int64 // of those
 	Span          keys.Span
 	Samples       [][]byte // key prefixes that divide the table's bytes evenly
 
@@ -38,7 +39,7 @@ func (m *Meta) Oldest() keys.Seq { return m.SeqBase + m.MinSeq }
 // Newest returns the last.
 func (m *Meta) Newest() keys.Seq { return m.SeqBase + m.MaxSeq }
 
-// Expiring reports whether any value has a deadline.
+// Expiring reports whether any entry has a deadline.
 func (m *Meta) Expiring() bool { return m.Deadlines[0] != 0 }
 
 // ExpiredBytes estimates how much of the table has expired at now.
@@ -57,18 +58,22 @@ func (m *Meta) Append(b []byte, c *KeyCoder) []byte {
 	b = wire.AppendInts(b, m.Bytes, m.IndexOffset, m.SummaryOffset, m.Entries, m.ExpiringBytes)
 	b = wire.AppendInts(b, m.Deadlines[:]...)
 	b = c.Append(c.Append(b, m.Span.Start), m.Span.End)
-	return c.AppendList(b, m.Samples)
+	return wire.AppendInts(c.AppendList(b, m.Samples), m.Adds)
 }
 
 // DecodeMeta reads what Append wrote. The result may share d's memory.
 func DecodeMeta(d *wire.Decoder, c *KeyCoder) Meta {
-	return Meta{
+	m := Meta{
 		ID: d.Uint(), SeqBase: d.Uint(), MinSeq: d.Uint(), MaxSeq: d.Uint(),
 		Bytes: d.Int(), IndexOffset: d.Int(), SummaryOffset: d.Int(), Entries: d.Int(), ExpiringBytes: d.Int(),
 		Deadlines: [4]int64{d.Int(), d.Int(), d.Int(), d.Int()},
 		Span:      keys.Span{Start: c.Read(d), End: c.Read(d)},
 		Samples:   c.ReadList(d),
 	}
+	if c != nil { // version 2
+		m.Adds = d.Int()
+	}
+	return m
 }
 
 func (m *Meta) salt(offset int64) uint64 { return m.ID ^ uint64(offset) }

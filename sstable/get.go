@@ -19,6 +19,7 @@ const (
 // Scratch is memory that a series of point reads reuses.
 type Scratch struct {
 	stored, expanded, flattened []byte
+	block                       []byte // in which Find last looked, unless that was flat
 	entries                     entries
 	blocks                      []Block
 	held                        window
@@ -30,6 +31,7 @@ type Scratch struct {
 func (s *Scratch) Release() {
 	s.held.release()
 	s.flat.Release()
+	s.block = nil
 }
 
 // Unpacked reports whether the last entry found came from a block that is cached with its values unpacked.
@@ -145,6 +147,7 @@ func (r *Reader) Find(ctx context.Context, b Block, key []byte, seq keys.Seq, s 
 	if err != nil {
 		return keys.Entry{}, false, err
 	}
+	s.block = block
 	e, found, ok := findEntry(block, key, seq, r.meta.SeqBase)
 	if !ok {
 		return e, false, r.damage(b.extent, "malformed block")

@@ -35,9 +35,15 @@ func (s *survey) add(m *Meta, e *keys.Entry, size int) {
 		s.keys, s.keyBytes = append(s.keys, bytes.Clone(e.Key)), s.keyBytes+len(e.Key)
 	}
 	m.Entries++
+	if e.Payload.Kind() == keys.Add {
+		m.Adds++
+	}
 	m.MinSeq, m.MaxSeq = min(m.MinSeq, e.Seq), max(m.MaxSeq, e.Seq)
 	s.bytes += int64(size)
-	if deadline := e.Payload.Deadline(); deadline != 0 {
+	if deadline := e.Payload.Deadline(); deadline != 0 && e.Payload.Kind() == keys.Delete {
+		// The table has a deadline, but no expiring bytes: Adds need this tombstone, so rewriting it would free nothing.
+		m.Deadlines = [4]int64{deadline, deadline, deadline, deadline}
+	} else if deadline != 0 {
 		s.expiringBytes += int64(size)
 		for int64(len(s.deadlines))*deadlineSampleBytes < s.expiringBytes {
 			s.deadlines = append(s.deadlines, deadline)

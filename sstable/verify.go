@@ -10,6 +10,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/sluice/sluice/internal/codec"
+	"github.com/sluice/sluice/internal/counter"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
 )
@@ -133,12 +134,14 @@ func (v *verifier) examine(stored []byte) string {
 	}
 	for i := range v.list {
 		e := &v.list[i]
-		if kind := e.Payload.Kind(); kind != keys.Delete && kind != keys.Raw {
+		if kind := e.Payload.Kind(); kind != keys.Delete && kind != keys.Raw && kind != keys.Add {
 			v.value, err = v.codec.Unpack(v.value[:0], e.Payload)
 		}
 		switch {
 		case err != nil:
 			return "valuesDecode: " + err.Error()
+		case e.Payload.Kind() == keys.Add && (v.meta.Adds == 0 || !counter.Valid(e.Payload)):
+			return "valuesDecode: an Add is malformed, or not counted"
 		case i > 0 && keys.Compare(&v.list[i-1], e) >= 0:
 			return "keysAscend: the block is out of order"
 		case !v.meta.Span.Contains(e.Key) || e.Seq < v.meta.Oldest() || e.Seq > v.meta.Newest():

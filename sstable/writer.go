@@ -108,7 +108,7 @@ func (w *Writer) Add(e *keys.Entry, hot bool) error {
 	b.data = appendEntry(slices.Grow(b.data, len(e.Key)+len(e.Payload)+entrySlack), w.lastKey, e)
 	size := len(b.data) - before
 	b.entries++
-	if b.looseBytes += size; e.Payload.Kind() > keys.Raw {
+	if b.looseBytes += size; e.Payload.Kind().Packed() {
 		b.looseBytes -= len(e.Payload)
 	}
 	if hot {

@@ -13,7 +13,7 @@ import (
 
 const (
 	magic         = "SluL"
-	formatVersion = 1
+	formatVersion = 2 // 1 has no Add
 	headerBytes   = 48
 	// firstFrame follows the label, an empty frame that says whose the file is and is never rewritten.
 	firstFrame = vfs.SectorBytes

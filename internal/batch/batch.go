@@ -16,6 +16,7 @@ import (
 type Batch struct {
 	Data    []byte
 	Count   int
+	Adds    int // of those, the writes of the kind keys.Add
 	HasPuts bool
 	longest int // payload that Add has taken
 }
@@ -25,7 +26,14 @@ func (b *Batch) Add(key []byte, header keys.Payload, body []byte) {
 	b.Data = wire.AppendInts(wire.AppendBytes(b.Data, key), len(header)+len(body))
 	b.Data = append(append(b.Data, header...), body...)
 	b.Count, b.longest = b.Count+1, max(b.longest, len(header)+len(body))
-	b.HasPuts = b.HasPuts || header.Kind() >= keys.Raw
+	b.note(header.Kind())
+}
+
+func (b *Batch) note(kind keys.Kind) {
+	b.HasPuts = b.HasPuts || kind >= keys.Raw
+	if kind == keys.Add {
+		b.Adds++
+	}
 }
 
 // Reset empties b and keeps its memory.
@@ -50,7 +58,7 @@ func Decode(data []byte) (Batch, bool) {
 		if d.Failed || len(key) > keys.MaxKeyBytes+1 || !payload.Valid() {
 			return Batch{}, false
 		}
-		b.HasPuts = b.HasPuts || payload.Kind() >= keys.Raw
+		b.note(payload.Kind())
 	}
 	return b, true
 }

@@ -54,7 +54,7 @@ func (p *Packer) Pack(b *Batch, c *codec.Codec) *Batch {
 	for i := 1; i < n; i++ {
 		all.Data = append(all.Data, p.parts[i].packed.Data...)
 	}
-	all.Count, all.HasPuts = b.Count, b.HasPuts
+	all.Count, all.Adds, all.HasPuts = b.Count, b.Adds, b.HasPuts
 	return all
 }
 

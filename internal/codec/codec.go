@@ -111,11 +111,10 @@ func (c *Codec) ForMemory(p keys.Payload, buf *[]byte) keys.Payload {
 // ForTable returns p as a new table should hold it, using *buf if that differs.
 // It unpacks what will do better in a block, or was packed under another setting.
 func (c *Codec) ForTable(p keys.Payload, buf *[]byte) (keys.Payload, error) {
-	kind := min(p.Kind(), keys.ZSTD)
-	if kind <= keys.Raw {
+	if !p.Kind().Packed() {
 		return p, nil
 	}
-	if kind == c.kind && (Large(p) || !c.plan.Load().together) {
+	if min(p.Kind(), keys.ZSTD) == c.kind && (Large(p) || !c.plan.Load().together) {
 		return p, nil
 	}
 	raw, err := c.AppendRaw((*buf)[:0], p)
@@ -125,7 +124,7 @@ func (c *Codec) ForTable(p keys.Payload, buf *[]byte) (keys.Payload, error) {
 
 // AppendRaw appends p, unpacked if it is packed.
 func (c *Codec) AppendRaw(dst []byte, p keys.Payload) ([]byte, error) {
-	if p.Kind() <= keys.Raw {
+	if !p.Kind().Packed() {
 		return append(dst, p...), nil
 	}
 	return c.Unpack(keys.AppendHeader(dst, keys.Raw, p.Deadline()), p)
@@ -133,7 +132,7 @@ func (c *Codec) AppendRaw(dst []byte, p keys.Payload) ([]byte, error) {
 
 // ValueBytes returns the size of the value that p claims to hold.
 func ValueBytes(p keys.Payload) int {
-	if p.Kind() <= keys.Raw {
+	if !p.Kind().Packed() {
 		return len(p.Body())
 	}
 	size, _ := binary.Uvarint(p.Body())
@@ -141,7 +140,7 @@ func ValueBytes(p keys.Payload) int {
 }
 
 // Large reports whether p is packed as a frame of its own, which is slow to unpack.
-func Large(p keys.Payload) bool { return p.Kind() > keys.Raw && ValueBytes(p) >= maxBookBytes }
+func Large(p keys.Payload) bool { return p.Kind().Packed() && ValueBytes(p) >= maxBookBytes }
 
 // Compress appends a compressed block, or returns nil if that would save too little.
 func (c *Codec) Compress(dst, block []byte) ([]byte, keys.Kind) {

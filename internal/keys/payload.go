@@ -11,16 +11,20 @@ type Payload []byte
 // Kind says how to read a payload's body.
 type Kind byte
 
-// The kinds of payload. Those from Raw on hold a value.
+// The kinds of payload. Those from Raw on leave the key with a value.
 const (
-	Delete      Kind = iota // no body
+	Delete      Kind = iota // no body; with a deadline, what is left of an expired value that an Add may have seen
 	DeleteRange             // the end of the range; only in batches
 	Raw                     // the value itself
 	LZ4                     // its length, then an LZ4 block
 	ZSTD                    // its length, then a Zstandard frame
 
+	Add       Kind = 8  // a change to the version beneath; see package counter
 	FirstBook Kind = 16 // coded with the store's code book number Kind-FirstBook
 )
+
+// Packed reports whether a body of this kind is a compressed value.
+func (k Kind) Packed() bool { return k > Raw && k != Add }
 
 const (
 	hasDeadline   = 0x80

@@ -110,6 +110,9 @@ func (w *Worker) flush(ctx context.Context, mem *memtable.Memtable) ([]*tree.Tab
 	defer w.tree.Drop(version)
 	moments := w.tree.Moments(mem.Last())
 	w.tree.Records.Advance(mem.Last())
+	if mem.HasAdds() { // so that the next flush finds the counters, and need leave no Add to them
+		w.tree.Records.KeepSmall()
+	}
 	if !mem.Deletes().Empty() {
 		w.tree.Records.Forget(func(key []byte) bool { return mem.Deletes().Find(key) != nil })
 	}
@@ -125,7 +128,7 @@ func (w *Worker) flush(ctx context.Context, mem *memtable.Memtable) ([]*tree.Tab
 	for i := range parts {
 		group.Go(func() (err error) {
 			out := build.NewOutput(ctx, w.tree, job)
-			tables[i], err = out.Finish(w.flushPart(mem, mem.Part(i, parts), build.RetentionFor(moments, false), out, &reported))
+			tables[i], err = out.Finish(w.flushPart(mem, mem.Part(i, parts), build.RetentionFor(ctx, w.tree, moments, nil, false), out, &reported))
 			return err
 		})
 	}
@@ -141,7 +144,7 @@ func (w *Worker) flush(ctx context.Context, mem *memtable.Memtable) ([]*tree.Tab
 // flushPart passes some of mem's entries to out, and counts the progress that it reports.
 func (w *Worker) flushPart(mem *memtable.Memtable, entries iter.Seq[*keys.Entry], retention *compaction.Retention, out *build.Output, reported *atomic.Int64) error {
 	deletes, passed := rangedel.Stack{mem.Deletes()}, int64(0)
-	for e := range entries {
+	for e := range retention.Fold(entries) {
 		verdict := retention.Judge(e)
 		if verdict.Newest && deletes.Covering(e) == nil {
 			w.tree.Records.Update(e)

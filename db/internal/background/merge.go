@@ -67,7 +67,7 @@ func (w *Worker) writeMerged(ctx context.Context, merge *tree.RunningMerge) ([]*
 	}
 	moments := w.tree.Moments(0)
 	job.CleanSeq = moments[0].Seq
-	tables, err := build.NewOutput(ctx, w.tree, job).Rewrite(inputs, build.RetentionFor(moments, plan.Bottom), &merge.ReadBytes)
+	tables, err := build.NewOutput(ctx, w.tree, job).Rewrite(inputs, build.RetentionFor(ctx, w.tree, moments, job.Replaced, plan.Bottom), &merge.ReadBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -84,6 +84,7 @@ type openTable struct {
 	maxBytes   int64
 	tombstones int64
 	pinned     int64
+	addBytes   int64 // of entries of the kind keys.Add
 	added      int64 // bytes, before block compression
 }
 
@@ -169,8 +170,10 @@ func (o *Output) Add(e *keys.Entry, v compaction.Verdict, hot bool) error {
 	o.open.added += size
 	if v.Pinned {
 		o.open.pinned += size
-	} else if payload.Kind() == keys.Delete {
+	} else if payload.Kind() == keys.Delete && payload.Deadline() == 0 {
 		o.open.tombstones += size
+	} else if payload.Kind() == keys.Add {
+		o.open.addBytes += size
 	}
 	return o.open.Add(&keys.Entry{Key: e.Key, Seq: e.Seq, Payload: payload}, hot)
 }
@@ -210,13 +213,15 @@ func (o *Output) endTable() (err error) {
 	o.bytes += t.table.Bytes
 	stored := float64(t.table.SummaryOffset) / float64(t.added)
 	t.table.PinnedBytes = int64(float64(t.pinned) * stored)
-	probes, tombstoneBytes := t.Probes(), int64(float64(t.tombstones)*stored)
+	probes, tombstoneBytes, addBytes := t.Probes(), int64(float64(t.tombstones)*stored), int64(float64(t.addBytes)*stored)
 	o.finishing.Go(func() error {
 		err := t.out.Finish()
 		if err == nil {
 			err = t.file.Sync(o.ctx)
 		}
-		t.table.ShadowBytes = tombstoneBytes + o.shadowBytes(probes, t.table.Bytes)*t.table.Entries
+		// An Add makes no garbage of its base. A merge frees only the Add itself.
+		each, adds := o.shadowBytes(probes, t.table.Bytes), t.table.Adds
+		t.table.ShadowBytes = tombstoneBytes + each*(t.table.Entries-adds) + min(each*adds, addBytes)
 		return errors.Join(err, t.file.Close())
 	})
 	return nil

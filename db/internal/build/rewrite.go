@@ -1,6 +1,8 @@
 package build
 
 import (
+	"context"
+	"slices"
 	"sync/atomic"
 
 	"github.com/sluice/sluice/compaction"
@@ -17,9 +19,17 @@ const (
 	efficientReadBytes = 128 << 10
 )
 
-// RetentionFor keeps what readers at the given moments see.
-func RetentionFor(moments []tree.Moment, bottom bool) *compaction.Retention {
-	r := &compaction.Retention{Horizon: moments[len(moments)-1].Horizon, Bottom: bottom}
+// RetentionFor keeps what readers at the given moments see. A merge gives the tables that it reads.
+func RetentionFor(ctx context.Context, t *tree.Tree, moments []tree.Moment, inputs []*tree.Table, bottom bool) *compaction.Retention {
+	r := &compaction.Retention{Horizon: moments[len(moments)-1].Horizon, Bottom: bottom, Codec: t.Env.Codec}
+	if t.HasAdds() {
+		around := &outside{ctx: ctx, tree: t, inputs: map[uint64]bool{}}
+		for _, table := range inputs {
+			around.inputs[table.Num] = true
+		}
+		r.HasAdds = inputs == nil || slices.ContainsFunc(inputs, func(t *tree.Table) bool { return t.Adds > 0 })
+		r.Outside = around
+	}
 	for _, m := range moments {
 		r.Readers = append(r.Readers, compaction.Reader{Seq: m.Seq, Deletes: m.Deletes})
 	}
@@ -43,8 +53,16 @@ func (o *Output) Rewrite(runs []tree.Run, retention *compaction.Retention, readB
 
 	var merged keys.Merger
 	merged.Reset(sources)
-	for e := merged.Seek(nil, keys.Forward); e != nil; e = merged.Step() {
-		if err := o.Add(e, retention.Judge(e), cursors[merged.Source()].Hot()); err != nil {
+	var hot bool // the block of the last entry read
+	entries := func(yield func(*keys.Entry) bool) {
+		for e := merged.Seek(nil, keys.Forward); e != nil; e = merged.Step() {
+			if hot = cursors[merged.Source()].Hot(); !yield(e) {
+				return
+			}
+		}
+	}
+	for e := range retention.Fold(entries) {
+		if err := o.Add(e, retention.Judge(e), hot); err != nil {
 			return o.Finish(err)
 		}
 	}

@@ -121,7 +121,7 @@ func (p *Pipeline) add(w *Write) (seq keys.Seq, revealed bool) {
 	b := p.active
 	before, size, deletes := p.last, b.Bytes(), b.Deletes()
 	p.appends.Fill(w.Blanks)
-	p.last = b.Add(w.Batch)
+	p.last = p.tree.Write(b.Memtable, w.Batch)
 	p.account(b.Bytes() - size)
 	p.expectGrowth(b.NextBytes())
 	p.Commits.Add(1)

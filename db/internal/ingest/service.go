@@ -12,6 +12,8 @@ import (
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/alarm"
 	"github.com/sluice/sluice/internal/batch"
+	"github.com/sluice/sluice/internal/counter"
+	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/memplan"
 )
 
@@ -58,7 +60,20 @@ func (s *Service) CommitLarge(ctx context.Context, b *batch.Batch, txn *commit.T
 			return err
 		}
 	}
+	var began *tree.Snapshot
+	if in.hasAdds = b.Adds > 0; in.hasAdds {
+		// Tables cannot be given a time when they commit, so the Adds take this one. The snapshot keeps what has not expired by it.
+		if began, err = s.tree.Snapshot(); err != nil {
+			return err
+		}
+		defer s.tree.ReleaseSnapshot(began)
+	}
+	var stamped []byte
 	for key, payload := range b.All() {
+		if payload.Kind() == keys.Add {
+			stamped = counter.Stamp(stamped[:0], payload, began.Horizon)
+			payload = stamped
+		}
 		if b.Count == 1 && b.HasPuts { // one huge value, which the feed would copy twice
 			err = s.worker.Cause(in.addNext(key, s.tree.Env.Codec.ForMemory(payload, new([]byte))))
 		} else {

@@ -32,6 +32,7 @@ type sorter struct {
 	ctx        context.Context
 	version    *tree.Version
 	addsValues bool // so it must stay out of the reserve
+	hasAdds    bool
 
 	count      keys.Seq
 	runs       [][]*tree.Table // oldest first
@@ -104,11 +105,11 @@ func (s *sorter) spill() error {
 	for f := range s.buffer.Deletes().All() {
 		s.deletes = s.deletes.With(f)
 	}
-	buffer, out, retention, done := s.buffer, s.newRun(), lastWrites(), make(chan spill, 1)
+	buffer, out, retention, done := s.buffer, s.newRun(), s.lastWrites(), make(chan spill, 1)
 	s.buffer, s.spilled = nil, done
 	go func() {
 		var err error
-		for e := range buffer.All() {
+		for e := range retention.Fold(buffer.All()) {
 			if err = out.add(e, retention.Judge(e)); err != nil {
 				break
 			}
@@ -144,9 +145,10 @@ func (s *sorter) setRuns(runs [][]*tree.Table) {
 	s.runs = runs
 }
 
-// lastWrites keeps the last write to each key. Its clock stands at 0: expiry can wait for a merge.
-func lastWrites() *compaction.Retention {
-	return &compaction.Retention{Readers: []compaction.Reader{{Seq: keys.MaxSeq}}}
+// lastWrites keeps what the writes so far leave of each key. Its clock stands at 0: expiry can wait for a merge.
+func (s *sorter) lastWrites() *compaction.Retention {
+	reader := compaction.Reader{Seq: keys.MaxSeq, Deletes: rangedel.Stack{s.deletes}}
+	return &compaction.Retention{Readers: []compaction.Reader{reader}, HasAdds: s.hasAdds, Codec: s.tree.Env.Codec}
 }
 
 // finish makes the runs durable.
@@ -187,7 +189,7 @@ func (s *sorter) mergeRuns(from, to int) error {
 		return vfs.ErrNoSpace
 	}
 	out := s.newOutput(ratelimit.WithClass(s.ctx, ratelimit.Compaction))
-	tables, err := out.Rewrite(inputs, lastWrites(), new(atomic.Int64))
+	tables, err := out.Rewrite(inputs, s.lastWrites(), new(atomic.Int64))
 	if err != nil {
 		return err
 	}

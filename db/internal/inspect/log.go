@@ -63,7 +63,7 @@ func (s *store) verifyLog(ctx context.Context, yield func(keys.Entry)) error {
 	return s.frames(ctx, func(f file, seq keys.Seq, b *batch.Batch) {
 		for key, payload := range b.All() {
 			var err error
-			if payload.Kind() > keys.Raw {
+			if payload.Kind().Packed() {
 				value, err = s.Env.Codec.Unpack(value[:0], payload)
 			}
 			if err == nil {

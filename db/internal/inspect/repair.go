@@ -82,5 +82,5 @@ func (s *store) write(ctx context.Context, target *volume.Volume, live *survivor
 	}
 	// Without fences the store would reserve room for a merge of all of it, and might refuse writes.
 	m.Fences = compaction.Refence(nil, samples, tableBytes)
-	return m, live.merger.Err()
+	return m, live.err()
 }

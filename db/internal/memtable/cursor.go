@@ -2,7 +2,9 @@ package memtable
 
 import (
 	"errors"
+	"slices"
 
+	"github.com/sluice/sluice/internal/counter"
 	"github.com/sluice/sluice/internal/keys"
 )
 
@@ -16,8 +18,8 @@ const (
 	maxCopyBytes   = 16 << 10
 )
 
-// Cursor is a keys.Cursor over the one version of each key that a reader sees. It copies entries
-// out a few at a time, and holds the memtable only meanwhile, so an idle cursor pins nothing.
+// Cursor is a keys.Cursor over what Versions yields of each key: one version, unless that is an Add.
+// It copies entries out a few at a time, and holds the memtable only meanwhile, so an idle cursor pins nothing.
 type Cursor struct {
 	mem *Memtable
 	seq keys.Seq
@@ -99,11 +101,8 @@ func (c *Cursor) copyFrom(n node) *keys.Entry {
 	c.copied, c.data, c.at = c.copied[:0], c.data[:0], 0
 	wanted := min(1+c.passed/copyAheadShare, maxCopyEntries)
 	for ; n != nil; n = c.after(n) {
-		if v := c.mem.visible(n, c.seq); v != nil {
-			e := c.mem.entry(n, v)
-			c.copied = append(c.copied, keys.Entry{Key: c.keep(e.Key), Seq: e.Seq, Payload: c.keep(e.Payload)})
-		}
-		if len(c.copied) == wanted || len(c.data) >= maxCopyBytes {
+		c.copyVersions(n)
+		if len(c.copied) >= wanted || len(c.data) >= maxCopyBytes {
 			break
 		}
 	}
@@ -112,6 +111,19 @@ func (c *Cursor) copyFrom(n node) *keys.Entry {
 		return nil
 	}
 	return &c.copied[0]
+}
+
+func (c *Cursor) copyVersions(n node) {
+	var buf [counter.TypicalPayloadBytes]byte
+	first := len(c.copied)
+	for v := c.mem.visible(n, c.seq); v != nil; {
+		var e keys.Entry
+		e, v = c.mem.streak(n, v, buf[:0])
+		c.copied = append(c.copied, keys.Entry{Key: c.keep(e.Key), Seq: e.Seq, Payload: c.keep(e.Payload)})
+	}
+	if c.dir == keys.Backward {
+		slices.Reverse(c.copied[first:])
+	}
 }
 
 // keep copies b. If data has to grow, earlier copies stay valid in the old array.

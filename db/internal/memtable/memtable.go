@@ -13,6 +13,8 @@ import (
 
 	"github.com/sluice/sluice/internal/arena"
 	"github.com/sluice/sluice/internal/batch"
+	"github.com/sluice/sluice/internal/counter"
+	"github.com/sluice/sluice/internal/expiry"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/rangedel"
 	"github.com/sluice/sluice/internal/wire"
@@ -23,6 +25,7 @@ const (
 	entryBytes       = keyOffset + 2*wordBytes + versionBytes + hashBytes
 	rangeDeleteBytes = 512 // on the heap
 	typicalKeyBytes  = 16
+	addBytes         = tallyBytes + 8 // with its time
 )
 
 // Memtable is counted by reference, and starts with one.
@@ -35,12 +38,15 @@ type Memtable struct {
 	first   keys.Seq
 	last    keys.Seq
 
+	stamped batch.Batch // one Add, on its way to the journal
+
 	sorted     []item
 	sortMemory []byte
 
 	bytes    atomic.Int64
 	refs     atomic.Int32
 	expiring atomic.Bool
+	hasAdds  atomic.Bool
 
 	// Skipped counts the dead entries that readers have stepped over.
 	Skipped atomic.Int64
@@ -58,28 +64,43 @@ func New(a *arena.Arena, seq keys.Seq) *Memtable {
 }
 
 // Cost estimates the bytes that b will take in a memtable.
-func Cost(b *batch.Batch) int64 { return int64(len(b.Data) + b.Count*(entryBytes+typicalKeyBytes)) }
+func Cost(b *batch.Batch) int64 {
+	return int64(len(b.Data) + b.Count*(entryBytes+typicalKeyBytes) + b.Adds*addBytes)
+}
 
 // EntryCost estimates the bytes that e takes in a memtable.
 func EntryCost(e *keys.Entry) int64 { return int64(2*len(e.Key) + len(e.Payload) + entryBytes) }
 
-// Add applies b, and returns the sequence number of its last write.
-func (m *Memtable) Add(b *batch.Batch) keys.Seq {
+// Add applies b, and returns the sequence number of its last write. Its Adds must have their time.
+func (m *Memtable) Add(b *batch.Batch) keys.Seq { return m.add(b, nil) }
+
+// AddAt is Add for a batch that is committing, whose Adds it gives the time.
+func (m *Memtable) AddAt(b *batch.Batch, at expiry.Horizon) keys.Seq { return m.add(b, &at) }
+
+func (m *Memtable) add(b *batch.Batch, stamp *expiry.Horizon) keys.Seq {
 	size := len(b.Data)
 	for d := (wire.Decoder{Rest: b.Data}); len(d.Rest) > 0; {
 		rest := d.Rest
 		key := d.Bytes()
-		afterKey := len(d.Rest)
+		keyBytes := len(rest) - len(d.Rest)
 		payload := keys.Payload(d.Bytes())
 		m.last++
-		at := m.journal.append(rest[:len(rest)-len(d.Rest)])
+		write := rest[:len(rest)-len(d.Rest)]
+		if stamp != nil && payload.Kind() == keys.Add {
+			var buf [counter.TypicalPayloadBytes]byte
+			m.stamped.Reset()
+			m.stamped.Add(key, counter.Stamp(buf[:0], payload, *stamp), nil)
+			size += len(m.stamped.Data) - len(write)
+			write = m.stamped.Data
+		}
+		at := m.journal.append(write)
 		if payload.Kind() == keys.DeleteRange {
 			span := keys.Span{Start: key, End: payload.Body()}.Clone()
 			m.deletes = m.deletes.With(rangedel.Fragment{Span: span, Seq: m.last})
 			size += rangeDeleteBytes + len(key) + len(payload)
 		} else {
-			at.offset += uint32(len(rest) - afterKey)
-			size += m.insert(key, at)
+			at.offset += uint32(keyBytes)
+			size += m.insert(key, payload.Kind(), at)
 			if payload.Deadline() != 0 && !m.expiring.Load() {
 				m.expiring.Store(true)
 			}
@@ -91,27 +112,46 @@ func (m *Memtable) Add(b *batch.Batch) keys.Seq {
 }
 
 // insert adds the last write as a version of key, and returns the memory that took.
-func (m *Memtable) insert(key []byte, payload place) int {
-	hash, seq := uint32(xxhash.Sum64(key)), uint32(m.last-m.first)
+func (m *Memtable) insert(key []byte, kind keys.Kind, payload place) int {
+	hash := uint32(xxhash.Sum64(key))
 	if n := m.byKey.find(&m.nodes, key, hash); n != nil {
-		m.nodes.addVersion(n, seq, payload)
-		return versionBytes
+		return m.addVersion(n, kind, payload)
 	}
 	a, n := m.nodes.addNode(key, randomHeight())
-	m.nodes.addVersion(n, seq, payload)
+	size := m.addVersion(n, kind, payload)
 	m.inOrder.enqueue(a, n)
 	m.byKey.insert(&m.nodes, hash, a)
-	return len(n) + versionBytes + hashBytes
+	return len(n) + size + hashBytes
+}
+
+func (m *Memtable) addVersion(n node, kind keys.Kind, payload place) (bytes int) {
+	seq := uint32(m.last - m.first)
+	if kind != keys.Add {
+		m.nodes.addVersion(n, seq, payload, nil)
+		return versionBytes
+	}
+	if !m.hasAdds.Load() {
+		m.hasAdds.Store(true)
+	}
+	var buf [tallyBytes]byte
+	m.nodes.addVersion(n, seq, payload, m.tallyFor(n, seq, counter.Parse(m.journal.field(payload))).append(buf[:0]))
+	return versionBytes + tallyBytes
 }
 
 // Get returns the newest version of key that is no later than seq.
 func (m *Memtable) Get(key []byte, seq keys.Seq) (keys.Entry, bool) {
-	if n := m.byKey.find(&m.nodes, key, uint32(xxhash.Sum64(key))); n != nil && seq >= m.first {
-		if v := m.visible(n, seq); v != nil {
-			return m.entry(n, v), true
-		}
+	if n, v := m.find(key, seq); v != nil {
+		return m.entry(n, v), true
 	}
 	return keys.Entry{}, false
+}
+
+func (m *Memtable) find(key []byte, seq keys.Seq) (node, version) {
+	n := m.byKey.find(&m.nodes, key, uint32(xxhash.Sum64(key)))
+	if n == nil || seq < m.first {
+		return nil, nil
+	}
+	return n, m.visible(n, seq)
 }
 
 func (m *Memtable) visible(n node, seq keys.Seq) version {

@@ -82,13 +82,15 @@ func (s *nodes) addNode(key []byte, height int) (address, node) {
 	return a, b
 }
 
-func (s *nodes) addVersion(n node, seq uint32, payload place) {
+// addVersion takes a tally for an Add, and otherwise nil.
+func (s *nodes) addVersion(n node, seq uint32, payload place, tally []byte) {
 	older := n.newest().Load()
 	olderEra := older
 	if v := version(s.at(older)); v != nil && v.seq()>>eraShift == seq>>eraShift {
 		olderEra = v.olderEra()
 	}
-	a, b := s.add(versionBytes)
+	a, b := s.add(versionBytes + len(tally))
+	copy(b[versionBytes:], tally)
 	for i, field := range [...]uint32{seq, payload.chunk, payload.offset, older, olderEra} {
 		binary.LittleEndian.PutUint32(b[i*wordBytes:], field)
 	}

@@ -13,7 +13,7 @@
 //  2. Tree.editing: one edit at a time; and Tree.emptying, which is never held with it
 //  3. background.Worker.reviewing: so that older limits never replace newer
 //  4. commit.Pipeline.mu: the order of writes; and the pacer's lock, which is never held with it
-//  5. Tree.mu: the State, and the running merges
+//  5. Tree.stamping, and then Tree.mu: the State, and the running merges
 //  6. Tree.snapshotsMu
 //  7. the locks of the trash, the clock, the caches, the arena and the limiter, under which no other is taken
 package tree

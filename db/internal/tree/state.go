@@ -76,8 +76,9 @@ type Version struct {
 	Bytes    int64
 	Entries  int64
 
-	tablesExpire bool
-	refs         atomic.Int32
+	tablesExpire   bool
+	tablesHaveAdds bool
+	refs           atomic.Int32
 }
 
 // Run is tables in key order that share no key.
@@ -124,6 +125,7 @@ func (t *Tree) newVersion(m *manifest.Manifest, known []*Table) *Version {
 			table.refs.Add(1)
 			table.live.Store(true)
 			v.ByNum[mt.Num], v.tablesExpire = table, v.tablesExpire || mt.Expiring()
+			v.tablesHaveAdds = v.tablesHaveAdds || mt.Adds > 0
 			run.Tables, run.Bytes, run.Entries = append(run.Tables, table), run.Bytes+mt.Bytes, run.Entries+mt.Entries
 		}
 		if len(run.Tables) > 0 {

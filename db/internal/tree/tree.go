@@ -32,6 +32,8 @@ type Tree struct {
 	visible atomic.Uint64
 	leases  atomic.Pointer[leases] // on state; nil until a reader wants one
 
+	stamping sync.Mutex // held from when Adds are given their time until their memtable holds them
+
 	closed  atomic.Bool
 	holds   atomic.Int64
 	release func()
@@ -50,6 +52,7 @@ func New(env *Env, volumes *volume.Set, m *manifest.Manifest, release func()) *T
 	t.discarded, t.used = alarm.NewBell(), alarm.NewBell()
 	t.manifest.Store(m)
 	t.visible.Store(m.FlushedSeq)
+	t.Records.Advance(m.FlushedSeq)
 	var tables []*Table
 	for _, mt := range m.Tables() {
 		table := NewTable(mt, volumes.TableFile(volumes.ByID(mt.Volume), mt.Num))

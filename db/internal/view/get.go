@@ -40,11 +40,14 @@ func (v *View) Get(ctx context.Context, key []byte, withValue bool) (Found, erro
 	s := scratches.Get().(*scratch)
 	defer v.recycle(s)
 	e, found := v.inMemory(key, s)
+	var err error
 	if !found {
-		var err error
-		if e, found, err = v.inTables(ctx, key, v.state.Runs, s); err != nil {
-			return Found{}, err
-		}
+		e, found, err = v.inTables(ctx, key, v.state.Runs, s)
+	} else if isAdd(&e) {
+		e, err = v.sumFromMemory(ctx, key, e, s)
+	}
+	if err != nil {
+		return Found{}, err
 	}
 	return v.result(&e, found, withValue)
 }
@@ -136,7 +139,15 @@ func (v *View) inCandidate(ctx context.Context, key []byte, c candidate, s *scra
 	if !found {
 		return v.inTables(ctx, key, c.older, s)
 	}
-	if v.live(&e) && v.worthCaching(&e, &s.table) {
+	worthCaching := v.worthCaching(&e, &s.table)
+	if isAdd(&e) {
+		e.Key = key
+		if e, err = v.sumFromTables(ctx, e, c, s); err != nil {
+			return e, false, err
+		}
+		worthCaching = len(e.Payload) <= v.Tree.Env.Cache.MaxEntryBytes()
+	}
+	if v.live(&e) && worthCaching {
 		v.Tree.Records.Fill(&keys.Entry{Key: key, Seq: e.Seq, Payload: v.Tree.Env.Codec.ForMemory(e.Payload, &s.record)}, v.Seq)
 	}
 	return e, true, nil

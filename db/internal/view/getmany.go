@@ -27,6 +27,7 @@ type lookup struct {
 	candidate // its table is nil until it is located, and if the key is in none
 	key       []byte
 	value     *[]byte
+	add       *keys.Entry // its newest version, if that is an Add in memory
 }
 
 // GetMany looks up keys, with nil for those that do not exist. The index pages that
@@ -72,6 +73,12 @@ func (v *View) getCached(ctx context.Context, keys, values [][]byte) (misses []l
 				continue
 			}
 			e, found, err = v.inCandidate(ctx, key, l.candidate, s)
+		} else if isAdd(&e) {
+			l.add = new(e)
+			if e, err = v.sumFromMemory(noIO, key, e, s); err != nil {
+				misses = append(misses, l)
+				continue
+			}
 		}
 		if err := v.answer(l, &e, found, err); err != nil {
 			return nil, err
@@ -87,6 +94,9 @@ func (v *View) locateAll(ctx context.Context, all []lookup) ([]lookup, error) {
 	for i := range all {
 		if l := &all[i]; l.table == nil {
 			group.Go(func() (err error) {
+				if l.add != nil {
+					return v.answerAdd(ctx, *l)
+				}
 				if l.candidate, err = v.locate(ctx, l.key, v.state.Runs); l.table == nil {
 					err = v.answer(*l, nil, false, err)
 				}
@@ -111,6 +121,13 @@ func (v *View) getNear(ctx context.Context, near []lookup) error {
 		}
 	}
 	return nil
+}
+
+func (v *View) answerAdd(ctx context.Context, l lookup) error {
+	s := scratches.Get().(*scratch)
+	defer v.recycle(s)
+	e, err := v.sumFromMemory(ctx, l.key, *l.add, s)
+	return v.answer(l, &e, true, err)
 }
 
 // answer stores the outcome of a search, unless that is an error.

@@ -86,7 +86,11 @@ func (v *View) unpack(dst []byte, p keys.Payload) ([]byte, error) {
 	}
 	value, err := v.Tree.Env.Codec.Unpack(dst, p)
 	if err != nil {
-		return nil, &wire.Damage{File: v.Tree.Volumes.Home.Dir, Detail: "a value does not decode: " + err.Error()}
+		return nil, v.undecodable(err)
 	}
 	return value, nil
+}
+
+func (v *View) undecodable(err error) error {
+	return &wire.Damage{File: v.Tree.Volumes.Home.Dir, Detail: "a value does not decode: " + err.Error()}
 }

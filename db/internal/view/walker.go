@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/db/internal/tree"
+	"github.com/sluice/sluice/internal/counter"
 	"github.com/sluice/sluice/internal/keys"
 )
 
@@ -37,8 +38,13 @@ type walker struct {
 	payload keys.Payload
 
 	lastKey    []byte      // during a step, the key that it began on
-	ahead      *keys.Entry // going Backward, the first version of the next key
+	ahead      *keys.Entry // going Backward, the first version of the next key; going Forward, see overshot
+	overshot   bool        // going Forward, it has read a key's Adds, and its sources are on ahead
 	copied     []byte      // going Backward, the payload
+	copiedSeq  keys.Seq    // and its number, while an Add may build on it; otherwise 0
+	links      counter.Chain
+	sum        keys.Entry // what Adds came to
+	summed     []byte     // its payload
 	boundsData []byte
 }
 
@@ -64,9 +70,9 @@ func (w *walker) open(ctx context.Context, s *Source, bounds keys.Span, limit in
 // close returns the memory that w keeps for its next use.
 func (w *walker) close() (keptBytes int) {
 	w.noteRead()
-	keptBytes = w.sources.close(&w.view) + cap(w.copied)
+	keptBytes = w.sources.close(&w.view) + cap(w.copied) + cap(w.summed) + cap(w.links)*counter.TypicalPayloadBytes
 	w.anchor.Release()
-	w.view, w.ctx, w.ahead, w.payload = View{}, nil, nil, nil
+	w.view, w.ctx, w.ahead, w.payload, w.sum = View{}, nil, nil, nil, keys.Entry{}
 	return keptBytes
 }
 
@@ -121,10 +127,13 @@ func (w *walker) step() bool {
 		return false
 	}
 	w.key, w.lastKey = w.lastKey, w.key
-	if w.dir == keys.Forward {
-		w.settle(w.skipVersions(w.sources.Step(), w.lastKey))
-	} else {
+	switch {
+	case w.dir == keys.Backward:
 		w.settle(w.ahead)
+	case w.overshot:
+		w.settle(w.skipVersions(w.ahead, w.lastKey))
+	default:
+		w.settle(w.skipVersions(w.sources.Step(), w.lastKey))
 	}
 	if w.err != nil {
 		from, _ := past(w.lastKey, w.dir)
@@ -172,6 +181,18 @@ func (w *walker) nextLive(e *keys.Entry) bool {
 			continue
 		}
 		w.key = append(w.key[:0], e.Key...)
+		if w.overshot = isAdd(e); w.overshot {
+			w.sum, w.ahead = w.sumForward(e)
+			if w.err != nil || w.sources.Err() != nil {
+				return false
+			}
+			if w.view.holdsValue(&w.sum) {
+				w.payload = w.sum.Payload
+				return true
+			}
+			e = w.skipVersions(w.ahead, w.key)
+			continue
+		}
 		if w.view.holdsValue(e) {
 			w.payload = e.Payload
 			return true
@@ -192,6 +213,7 @@ func (w *walker) skipVersions(e *keys.Entry, key []byte) *keys.Entry {
 // previousLive meets a key's versions oldest first, so it knows the newest only once it has passed them.
 func (w *walker) previousLive(e *keys.Entry) bool {
 	live := false
+	w.copiedSeq = 0
 	for e != nil && bytes.Compare(e.Key, w.bounds.Start) >= 0 && w.proceed() {
 		if live && !bytes.Equal(e.Key, w.key) {
 			break
@@ -200,13 +222,21 @@ func (w *walker) previousLive(e *keys.Entry) bool {
 			e = next
 			continue
 		}
-		live = w.view.holdsValue(e)
-		if !live {
-			e = w.sources.skip()
-			continue
+		if isAdd(e) {
+			w.sum = w.sumBackward(e)
+			if e = &w.sum; w.err != nil {
+				return false
+			}
 		}
-		w.key, w.copied = append(w.key[:0], e.Key...), append(w.copied[:0], e.Payload...)
-		w.payload, e = w.copied, w.sources.Step()
+		live, w.copiedSeq = w.view.holdsValue(e), 0
+		if live || e.Payload.Deadline() != 0 { // an Add may have come before it expired
+			w.key, w.copied, w.copiedSeq = append(w.key[:0], e.Key...), append(w.copied[:0], e.Payload...), e.Seq
+		}
+		if live {
+			w.payload, e = w.copied, w.sources.Step()
+		} else {
+			e = w.sources.skip()
+		}
 	}
 	w.ahead = e
 	return live
