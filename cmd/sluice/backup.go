@@ -1,28 +1,46 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/admin"
+	"github.com/sluice/sluice/backups"
 	"github.com/sluice/sluice/db"
 )
 
 func newBackupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup DIR BACKUP",
-		Short: "Copy a store to a backup directory or a stream",
-		Long: `Copy a store to the directory BACKUP. If that holds an earlier backup of the
-store, only new files are copied. With - for BACKUP, write one stream to standard output.`,
-		Example: `  sluice backup ./store /mnt/backups/store
+		Short: "Copy a store to object storage, a directory or a stream",
+		Long: `Copy a store, running or closed, to BACKUP, which is one of:
+
+  a URL        s3://, gs://, azblob:// or file://. It keeps every backup; see "sluice backups"
+  a directory  It keeps the latest backup only
+  -            One stream, to standard output
+
+To a URL or a directory, only the tables that it lacks are copied. A backup is complete
+or absent, and one that was interrupted resumes when it is run again.`,
+		Example: `  sluice backup ./store 's3://my-bucket/orders?region=eu-west-1'
+  sluice backup ./store /mnt/backups/store
   sluice backup ./store - > store.backup`,
 		Args:              wantArgs(2, 2),
 		ValidArgsFunction: completeArgs(dirArg, dirArg),
 	}
 	flags := addStoreFlags(cmd)
+	var opts backups.Options
+	cmd.Flags().StringVar(&opts.Source, sourceFlag, "", "`name` of the history that the backup joins (default: the store's directory)")
+	addParallelFlag(cmd, &opts)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if isURL(args[1]) {
+			return backUpToURL(cmd, flags, args[0], args[1], opts)
+		}
+		if err := refuseURLFlags(cmd); err != nil {
+			return err
+		}
 		if args[1] == standardStream {
 			return backUpToStream(cmd, flags, args[0])
 		}
@@ -43,6 +61,29 @@ store, only new files are copied. With - for BACKUP, write one stream to standar
 	return cmd
 }
 
+func backUpToURL(cmd *cobra.Command, flags *storeFlags, dir, url string, opts backups.Options) error {
+	var result backups.Result
+	upload := func(dest *backups.Destination, store admin.Store) error {
+		defer showTransfer(cmd, "Backing up", &opts)()
+		image, err := store.Image(cmd.Context())
+		if err != nil {
+			return err
+		}
+		result, err = dest.Upload(cmd.Context(), image, opts)
+		return cmp.Or(err, image.Close())
+	}
+	if err := useDestination(cmd, url, func(dest *backups.Destination) error {
+		return flags.read(cmd, dir, func(store admin.Store) error { return upload(dest, store) })
+	}); err != nil {
+		return err
+	}
+	return printResult(cmd, result, func(w io.Writer) error {
+		_, err := fmt.Fprintf(w, "Backed up %s (%s) as %s, copying %d (%s)\n",
+			countOf(result.Files, "file"), sizeOf(result.Bytes), result.Name, result.CopiedFiles, sizeOf(result.CopiedBytes))
+		return err
+	})
+}
+
 func backUpToStream(cmd *cobra.Command, flags *storeFlags, dir string) error {
 	switch {
 	case wantsJSON(cmd):
@@ -56,47 +97,4 @@ func backUpToStream(cmd *cobra.Command, flags *storeFlags, dir string) error {
 			return err
 		})
 	})
-}
-
-func newRestoreCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "restore DIR BACKUP",
-		Short: "Make a new store from a backup",
-		Long: `Make a new store in DIR from a backup, verifying it on the way. BACKUP is a backup
-directory, a file that holds a stream, or - for standard input. No store is overwritten.`,
-		Example: `  sluice restore ./store /mnt/backups/store
-  sluice restore ./store - < store.backup`,
-		Args:              wantArgs(2, 2),
-		ValidArgsFunction: completeArgs(dirArg, fileArg),
-	}
-	flags := addOneVolumeFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		dir, backup := args[0], args[1]
-		if err := restore(cmd, flags, dir, backup); err != nil {
-			return err
-		}
-		return printResult(cmd, struct {
-			Dir string `json:"dir"`
-		}{dir}, func(w io.Writer) error {
-			_, err := fmt.Fprintln(w, "Restored", dir)
-			return err
-		})
-	}
-	return cmd
-}
-
-func restore(cmd *cobra.Command, flags *storeFlags, dir, backup string) error {
-	if isDirectory(backup) {
-		return flags.onFiles(cmd, "Restoring", backup, func(opts db.Options) error {
-			return db.Restore(cmd.Context(), backup, dir, opts)
-		})
-	}
-	in, err := openInput(cmd, backup)
-	if err != nil {
-		return err
-	}
-	defer in.close()
-	bar := startProgress(cmd, "Restoring", in.size, inBytes)
-	defer bar.stop()
-	return db.RestoreFrom(cmd.Context(), io.TeeReader(in, bar), dir, flags.options(cmd))
 }

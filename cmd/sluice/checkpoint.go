@@ -22,6 +22,9 @@ It shares the disk with the original, so it is no backup.`,
 	}
 	flags := addStoreFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if isURL(args[1]) {
+			return usagef(`NEWDIR must be a directory; for a URL use "sluice backup"`)
+		}
 		if err := flags.read(cmd, args[0], func(store admin.Store) error {
 			defer watchStore(cmd, "Copying", store)()
 			return store.Checkpoint(cmd.Context(), args[1])

@@ -11,9 +11,12 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/backups"
 )
 
 // commands lists the subcommands in the order that help shows them.
@@ -37,6 +40,7 @@ var commands = []func() *cobra.Command{
 	newCheckpointCommand,
 	newBackupCommand,
 	newRestoreCommand,
+	newBackupsCommand,
 	newVersionCommand,
 }
 
@@ -68,13 +72,21 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case err == nil:
 		return exitDone
 	case !started || errors.As(err, new(usageError)):
-		_, _ = fmt.Fprintf(stderr, "%s: %v (see \"%[1]s --help\")\n", cmd.CommandPath(), err)
+		_, _ = fmt.Fprintf(stderr, "%s: %v (see \"%[1]s --help\")\n", cmd.CommandPath(), printable(err, args))
 		return exitUsage
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		err = errors.New("interrupted")
 	}
-	_, _ = fmt.Fprintf(stderr, "%s: %v\n", cmd.CommandPath(), err)
+	_, _ = fmt.Fprintf(stderr, "%s: %v\n", cmd.CommandPath(), printable(err, args))
 	return exitFailed
+}
+
+// printable keeps the credentials of a URL out of a message that quotes the command line.
+func printable(err error, args []string) string {
+	if slices.ContainsFunc(args, isURL) {
+		return backups.Redact(err.Error())
+	}
+	return err.Error()
 }
 
 func newRootCommand() *cobra.Command {

@@ -68,6 +68,7 @@ func startProgress(cmd *cobra.Command, label string, total int64, unit progressU
 
 func (p *progressBar) add(n int64)           { p.bar.IncrInt64(n) }
 func (p *progressBar) set(n int64)           { p.bar.SetCurrent(n) }
+func (p *progressBar) setTotal(n int64)      { p.bar.SetTotal(n, false) }
 func (p *progressBar) setLabel(label string) { p.label.Store(&label) }
 
 // progressSteps is the total of a bar that setFraction drives.
