@@ -192,6 +192,10 @@ func (c *client) Walk(ctx context.Context, r db.Range, visit func(Record) error)
 	return c.records(ctx, "walk", request{Range: r}, visit)
 }
 
+func (c *client) Estimate(ctx context.Context, r db.Range) (db.Estimate, error) {
+	return c.ask[db.Estimate](ctx, "estimate", request{Range: r})
+}
+
 func (c *client) Compact(ctx context.Context, start, end []byte, compression *db.Compression) error {
 	req := request{Range: db.Range{Start: start, End: end}}
 	if compression != nil {

@@ -32,6 +32,7 @@ var calls = map[string]func(*handler, context.Context, request, *answer) error{
 	"status":     (*handler).status,
 	"lookup":     (*handler).lookup,
 	"walk":       (*handler).walk,
+	"estimate":   (*handler).estimate,
 	"compact":    (*handler).compact,
 	"budget":     (*handler).setBudget,
 	"check":      (*handler).check,
@@ -89,6 +90,10 @@ func (h *handler) lookup(ctx context.Context, req request, a *answer) error {
 
 func (h *handler) walk(ctx context.Context, req request, a *answer) error {
 	return h.store.Walk(ctx, req.Range, a.addRecord)
+}
+
+func (h *handler) estimate(ctx context.Context, req request, a *answer) error {
+	return a.setResult(h.store.Estimate(ctx, req.Range))
 }
 
 func (h *handler) compact(ctx context.Context, req request, _ *answer) error {

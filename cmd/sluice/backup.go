@@ -31,6 +31,7 @@ or absent, and one that was interrupted resumes when it is run again.`,
 		ValidArgsFunction: completeArgs(dirArg, dirArg),
 	}
 	flags := addStoreFlags(cmd)
+	addLiveFlag(cmd)
 	var opts backups.Options
 	cmd.Flags().StringVar(&opts.Source, sourceFlag, "", "`name` of the history that the backup joins (default: the store's directory)")
 	addParallelFlag(cmd, &opts)

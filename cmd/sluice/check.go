@@ -24,6 +24,7 @@ It changes nothing. The exit status is 1 if there is damage.`,
 		ValidArgsFunction: completeArgs(dirArg),
 	}
 	flags := addStoreFlags(cmd)
+	addLiveFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		report, err := check(cmd, flags, args[0])
 		switch {

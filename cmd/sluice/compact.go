@@ -23,6 +23,7 @@ A store in use does this by itself as it needs to. Interrupting loses no data.`,
 	}
 	flags, span := addStoreFlags(cmd), addRangeFlags(cmd)
 	addCompressionFlag(cmd, &flags.opts.Compression, "zstd, or a live store's own")
+	addLiveFlag(cmd)
 	boundEncoding := addBoundEncodingFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		r, err := span.keyRange(*boundEncoding)

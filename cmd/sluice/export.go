@@ -30,6 +30,7 @@ With no FILE, --json means --format jsonl.`,
 		ValidArgsFunction: completeArgs(dirArg, fileArg),
 	}
 	flags, span := addStoreFlags(cmd), addRangeFlags(cmd)
+	addLiveFlag(cmd)
 	boundEncoding := addBoundEncodingFlag(cmd)
 	var chosen records.Format
 	addFormatFlag(cmd, &chosen, "csv")

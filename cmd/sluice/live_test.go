@@ -77,6 +77,7 @@ func TestLiveAndClosedStoresGiveTheSameAnswers(t *testing.T) {
 		"export", "export --format binary", "export --format jsonl --prefix token",
 		"check", "check --json --budget gp3 --memory 64MiB",
 		"backup BACKUP", "backup BACKUP --json", "checkpoint /dev/null/x",
+		"size", "size --prefix user:01 --json", "size --prefix none",
 	} {
 		words := strings.Fields(line)
 		lines = append(lines, append([]string{words[0], dir}, words[1:]...))
@@ -166,9 +167,34 @@ func TestWithoutServeTheErrorSaysHowToGetIt(t *testing.T) {
 	store, err := db.Open(t.Context(), dir, db.Options{})
 	must(t, err)
 	defer func() { must(t, store.Close()) }()
-	for _, command := range []string{"stats", "scan", "export", "check", "compact", "advise", "top", "budget"} {
+	for _, command := range []string{"stats", "size", "scan", "export", "check", "compact", "advise", "top", "budget"} {
 		sluice(t, "", command, dir).wantError(t, exitFailed, "admin.Serve")
 	}
+}
+
+func TestLiveFlagLeavesAClosedStoreAlone(t *testing.T) {
+	dir := sampleStore(t)
+	lines := [][]string{{"check", dir}, {"export", dir}, {"compact", dir}, {"backup", dir, t.TempDir()}, {"backup", dir, "file://" + t.TempDir()}}
+	for _, args := range lines {
+		sluice(t, "", append(args, "--live")...).wantError(t, exitFailed, "needs a store that is running")
+	}
+	liveStore(t, dir)
+	for _, args := range lines {
+		succeed(t, "", append(args, "--live")...)
+	}
+}
+
+func TestSizeOfARange(t *testing.T) {
+	dir := t.TempDir()
+	store, stop := liveStore(t, dir)
+	fillWithOddities(t, store)
+	stop()
+	all, part := resultOf[sizeResult](t, "size", dir), resultOf[sizeResult](t, "size", dir, "--prefix", "user:01")
+	if all.Keys != 3005 || part.Keys < 800 || part.Keys > 1200 || part.Bytes <= 0 || part.Bytes >= all.Bytes {
+		t.Errorf("all 3,005 keys: %+v; 1,000 of them: %+v", all, part)
+	}
+	wantOutput(t, "About 0 keys in 0 B\n", "size", dir, "--start", "ff01", "--key-encoding", "hex")
+	sluice(t, "", "size", dir, "--start", "b", "--end", "a").wantError(t, exitUsage, "sorts after")
 }
 
 func TestTopShowsRatesOverTheInterval(t *testing.T) {

@@ -31,6 +31,7 @@ var commands = []func() *cobra.Command{
 	newScanCommand,
 	newImportCommand,
 	newExportCommand,
+	newSizeCommand,
 	newStatsCommand,
 	newTopCommand,
 	newBudgetCommand,

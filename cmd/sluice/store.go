@@ -46,6 +46,13 @@ func (f *storeFlags) addCreateFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.opts.Create, "create", false, "make a store if DIR has none")
 }
 
+const liveFlag = "live"
+
+// addLiveFlag is for commands that are run on a schedule, and take long. liveOrClosed obeys it.
+func addLiveFlag(cmd *cobra.Command) {
+	cmd.Flags().Bool(liveFlag, false, "fail if the store is not running: opening it here would keep its program from starting")
+}
+
 func (f *storeFlags) options(cmd *cobra.Command) db.Options {
 	opts := f.opts
 	opts.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
@@ -68,6 +75,9 @@ func liveOrClosed(cmd *cobra.Command, dir string, live func(admin.Store) error, 
 	if dialErr == nil {
 		return live(store)
 	}
+	if onlyLive, _ := cmd.Flags().GetBool(liveFlag); onlyLive { // It is false for a command without the flag.
+		return explainDial(dialErr)
+	}
 	// Even a socket that this user may not reach can be one that a killed program left.
 	err := closed()
 	switch {
@@ -84,10 +94,14 @@ const howToServe = `add "go admin.Serve(ctx, store)" to the program, from github
 // dialLive returns the store in dir, for a command that has no meaning on a closed one.
 func dialLive(cmd *cobra.Command, dir string) (admin.Store, error) {
 	store, err := admin.Dial(cmd.Context(), dir)
+	return store, explainDial(err)
+}
+
+func explainDial(err error) error {
 	if errors.Is(err, admin.ErrNotServed) {
-		return nil, fmt.Errorf("%w; this command needs a store that is running: %s", err, howToServe)
+		return fmt.Errorf("%w; this command needs a store that is running: start its program, or %s", err, howToServe)
 	}
-	return store, err
+	return err
 }
 
 func locally(work func(admin.Store) error) func(*db.DB) error {
