@@ -22,6 +22,8 @@ type drill struct {
 	device meter.Device
 	budget ratelimit.Budget
 	script string
+	sluice string
+	scale  float64
 	count  int
 }
 
@@ -42,6 +44,8 @@ var drills = []struct {
 	{"warmup DIR", "Reads of a cold store, Load and A, with the counts of the device beside Stats", 1, (*drill).warmUp},
 	{"shortage DIR", "The default against NoPageCache, while the pages of the store keep being evicted", 1, (*drill).shortage},
 	{"local DIR LOCAL-DIR", "Workload C with a local cache that holds half of the store, and all of it, and after a restart", 2, (*drill).localCache},
+	{"live DIR", "The P99 of calls beside sluice check and sluice backup", 1, (*drill).live},
+	{"backups DIR", "What backups of 2 GB upload, and their speed and that of a restore", 1, (*drill).backups},
 	{"volumes DIR DIR DIR", "Reads on three volumes against one, and commits beside a merge", 3, (*drill).volumes},
 }
 
@@ -55,6 +59,8 @@ func main() {
 	budget := root.PersistentFlags().String("budget", "pl0", "each volume's budget")
 	root.PersistentFlags().StringVar(&d.script, "volume", "volume/volume", "the emulated volume's script")
 	root.PersistentFlags().IntVar(&d.count, "cuts", 200, "how many power cuts")
+	root.PersistentFlags().StringVar(&d.sluice, "sluice", "sluice", "the sluice command, for live and backups")
+	root.PersistentFlags().Float64Var(&d.scale, "scale", 1, "multiplies the size and length of live and backups")
 	for _, one := range drills {
 		root.AddCommand(&cobra.Command{Use: one.use, Short: one.about, Args: cobra.ExactArgs(one.mounts), Run: func(_ *cobra.Command, mounts []string) {
 			d.mounts, d.budget, d.device = mounts, get(ratelimit.Parse(*budget)), get(meter.FindDevice(mounts[0]))
