@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"gocloud.dev/blob"
@@ -62,8 +63,9 @@ func Open(ctx context.Context, location string) (_ *Destination, err error) {
 
 // openDirectory makes no directory: the first backup does.
 func openDirectory(u *url.URL) (*Destination, error) {
-	hasHost := u.User != nil || u.Host != "" && u.Host != "localhost" && u.Host != "."
-	if hasHost || u.Path == "" || u.RawQuery != "" || u.Fragment != "" {
+	isLocal := u.User == nil && slices.Contains([]string{"", "localhost", "."}, u.Host)
+	endsWithPath := u.Path != "" && u.RawQuery == "" && u.Fragment == ""
+	if !isLocal || !endsWithPath {
 		return nil, errors.New("want file:///absolute/path or file://./relative/path, and nothing after the path")
 	}
 	path := u.Path

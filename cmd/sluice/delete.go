@@ -66,7 +66,13 @@ func checkDeletion(cmd *cobra.Command, hasKeys, all bool) error {
 		}
 		hasRange = hasRange || flag.Changed
 	}
-	if hasKeys && (hasRange || all) || !hasKeys && hasRange == all {
+	ways := 0
+	for _, chosen := range []bool{hasKeys, hasRange, all} {
+		if chosen {
+			ways++
+		}
+	}
+	if ways != 1 {
 		return usagef("give one of: keys, a range (--prefix, --start, --end) or --all")
 	}
 	return nil

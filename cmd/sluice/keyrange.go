@@ -47,7 +47,8 @@ func (f *rangeFlags) keyRange(e byteEncoding) (db.Range, error) {
 	if bytes.Compare(start, r.Start) > 0 {
 		r.Start = start
 	}
-	if len(end) > 0 && (len(r.End) == 0 || bytes.Compare(end, r.End) < 0) {
+	prefixEndsLater := len(r.End) == 0 || bytes.Compare(end, r.End) < 0
+	if len(end) > 0 && prefixEndsLater {
 		r.End = end
 	}
 	return r, nil

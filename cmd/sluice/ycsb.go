@@ -147,7 +147,8 @@ func (f *ycsbFlags) benchmark(cmd *cobra.Command, dir string, loaded loadRecord,
 		loaded.Records = driver.Records
 		err = cmp.Or(err, loaded.save(context.WithoutCancel(ctx), store))
 	}
-	if out.Stats = store.Stats(); device != nil {
+	out.Stats = store.Stats()
+	if device != nil {
 		out.Device = new(device.Stats())
 	}
 	if len(out.Results) == 0 {

@@ -80,17 +80,21 @@ func (r loadRecord) adopt(w *ycsb.Workload, pairs []string) error {
 	given := func(property string) bool {
 		return slices.ContainsFunc(pairs, func(pair string) bool { return strings.HasPrefix(pair, property+"=") })
 	}
+	// A setting that is at its default, and was not given, yields to what the store was loaded with.
+	choseData := w.Data.Name != defaults.Data.Name || given("dataset")
+	choseSizes := w.Data.Sizes != defaults.Data.Sizes || given("fieldlength")
+	choseOrder := w.OrderedKeys || given("insertorder")
 	sizes := dataset.Sizes{Min: r.MinBytes, Max: r.MaxBytes}
 	switch {
 	case w.Records > r.Records:
 		return fmt.Errorf("recordcount is %d, but the store holds %d records", w.Records, r.Records)
 	case asked.DataFiles != nil && !slices.Equal(asked.DataFiles, r.DataFiles):
 		return errors.New("the store was not loaded from these datafiles: leave the property out")
-	case w.Data.Name != r.DataSet && (w.Data.Name != defaults.Data.Name || given("dataset")):
+	case choseData && w.Data.Name != r.DataSet:
 		return fmt.Errorf("dataset is %s, but the store was loaded with %s: leave the property out", w.Data.Name, r.DataSet)
-	case w.Data.Sizes != sizes && (w.Data.Sizes != defaults.Data.Sizes || given("fieldlength")):
+	case choseSizes && w.Data.Sizes != sizes:
 		return fmt.Errorf("the store was loaded with values of %d to %d bytes: leave out fieldcount and fieldlength", r.MinBytes, r.MaxBytes)
-	case w.OrderedKeys != r.OrderedKeys && (w.OrderedKeys || given("insertorder")):
+	case choseOrder && w.OrderedKeys != r.OrderedKeys:
 		return errors.New("the store was loaded with the other insertorder: leave the property out")
 	}
 	w.Data, w.OrderedKeys = ycsb.Data{Name: r.DataSet, Files: r.DataFiles, Sizes: sizes}, r.OrderedKeys

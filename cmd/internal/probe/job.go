@@ -99,7 +99,9 @@ func (r *runner) work(ctx context.Context, w *worker) error {
 		if r.interval > 0 {
 			due = max(now, time.Duration(n/r.burst)*r.interval)
 		}
-		if r.duration > 0 && due >= r.duration || r.maxRequests > 0 && n >= r.maxRequests {
+		outOfTime := r.duration > 0 && due >= r.duration
+		outOfRequests := r.maxRequests > 0 && n >= r.maxRequests
+		if outOfTime || outOfRequests {
 			return nil
 		}
 		if due > now {

@@ -54,7 +54,9 @@ func findPlateau(t, pulse trace) plateau {
 	period := findPeriod(t)
 	rhythm := bunching(t, period)
 	p := steadyRate(t, period)
-	if length := cmplx.Abs(rhythm); length >= clearBunching || length >= faintBunching && p.exact {
+	strength := cmplx.Abs(rhythm)
+	faintButSteady := strength >= faintBunching && p.exact
+	if strength >= clearBunching || faintButSteady {
 		p.paused = real(bunching(pulse, period)/rhythm) >= pausedShare
 		if !p.paused {
 			p.window = period

@@ -47,8 +47,9 @@ func findPeriod(t trace) time.Duration {
 	const padLength = spectrumBins * binWidth
 	lowest, highest := int(padLength/maxWindow), int(padLength/minWindow)
 	loudest := slices.Max(height[lowest : highest+1])
+	isLoudPeak := func(i int) bool { return height[i] >= fundamentalShare*loudest && height[i] >= height[i+1] }
 	peak := lowest
-	for peak < highest && (height[peak] < fundamentalShare*loudest || height[peak] < height[peak+1]) {
+	for peak < highest && !isLoudPeak(peak) {
 		peak++
 	}
 

@@ -59,7 +59,8 @@ func needsEscape(text []byte, delimiter byte) bool {
 			if i < 0 {
 				break
 			}
-			if rest = rest[i+1:]; isHazard(c, rest, delimiter) {
+			rest = rest[i+1:]
+			if isHazard(c, rest, delimiter) {
 				return true
 			}
 		}
@@ -67,16 +68,24 @@ func needsEscape(text []byte, delimiter byte) bool {
 	return false
 }
 
-// isHazard reports whether a separator is a carriage return, which CSV readers
-// drop, or would start a cell with a formula in a spreadsheet that expects
-// another delimiter than ours, and so does not honour our quotes either.
+// isHazard reports whether a separator in a cell must be escaped. rest is what follows it.
 func isHazard(separator byte, rest []byte, delimiter byte) bool {
-	return separator == '\r' || separator != delimiter && startsFormula(rest)
+	switch separator {
+	case '\r': // CSV readers drop it.
+		return true
+	case delimiter: // Our quotes keep the cell whole.
+		return false
+	}
+	// A spreadsheet that expects this separator ignores our quotes, and starts a cell here.
+	return startsFormula(rest)
 }
 
 // startsFormula looks past the padding and quotes that a spreadsheet may strip.
 func startsFormula(text []byte) bool {
-	text = bytes.TrimLeftFunc(text, func(r rune) bool { return r == '"' || r != '\n' && r != '\t' && unicode.IsSpace(r) })
+	text = bytes.TrimLeftFunc(text, func(r rune) bool {
+		isPadding := unicode.IsSpace(r) && r != '\n' && r != '\t'
+		return isPadding || r == '"'
+	})
 	first, _ := utf8.DecodeRune(text)
 	return strings.ContainsRune(formulaSigns, first)
 }
@@ -85,7 +94,8 @@ func appendEscaped(dst, text []byte, delimiter byte) []byte {
 	const digits = "0123456789ABCDEF"
 	dst = append(dst, textPrefix...)
 	for i, c := range text {
-		if c == '%' || isSeparator[c] && isHazard(c, text[i+1:], delimiter) {
+		hazard := isSeparator[c] && isHazard(c, text[i+1:], delimiter)
+		if hazard || c == '%' {
 			dst = append(dst, '%', digits[c>>4], digits[c&0xf])
 		} else {
 			dst = append(dst, c)
@@ -117,13 +127,18 @@ func (d *cellDecoder) decode(cell []byte, escaped bool) (_ []byte, err error) {
 }
 
 func appendUnescaped(dst, cell []byte) (_ []byte, err error) {
-	for text := cell[len(textPrefix):]; ; text = text[2:] {
+	text := cell[len(textPrefix):]
+	for {
 		plain, rest, found := bytes.Cut(text, []byte("%"))
-		if dst, text = append(dst, plain...), rest; !found {
+		dst = append(dst, plain...)
+		if !found {
 			return dst, nil
 		}
-		if dst, err = hex.AppendDecode(dst, text[:min(2, len(text))]); err != nil || len(text) < 2 {
+		digits := rest[:min(2, len(rest))]
+		dst, err = hex.AppendDecode(dst, digits)
+		if err != nil || len(digits) < 2 {
 			return nil, fmt.Errorf("the escaped cell %.40q has a %% without two hex digits", cell)
 		}
+		text = rest[2:]
 	}
 }

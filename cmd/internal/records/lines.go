@@ -19,15 +19,18 @@ func (r *lineReader) next() ([]byte, error) {
 	r.line++
 	line, err := r.in.ReadSlice('\n')
 	if err == bufio.ErrBufferFull {
-		for r.long = append(r.long[:0], line...); err == bufio.ErrBufferFull; r.long = append(r.long, line...) {
+		r.long = append(r.long[:0], line...)
+		for err == bufio.ErrBufferFull {
 			if len(r.long) > maxLineBytes {
 				return nil, errLineTooLong
 			}
 			line, err = r.in.ReadSlice('\n')
+			r.long = append(r.long, line...)
 		}
 		line = r.long
 	}
-	if err == nil || err == io.EOF && len(line) > 0 {
+	lastWithoutNewline := err == io.EOF && len(line) > 0
+	if err == nil || lastWithoutNewline {
 		return line, nil
 	}
 	return nil, err

@@ -48,7 +48,10 @@ func isText(b []byte) bool {
 			i += 8
 			continue
 		}
-		if c := b[i]; ' ' <= c && c <= '~' || c == '\t' || c == '\n' || c == '\r' {
+		c := b[i]
+		printable := ' ' <= c && c <= '~'
+		whitespace := c == '\t' || c == '\n' || c == '\r'
+		if printable || whitespace {
 			i++
 			continue
 		}

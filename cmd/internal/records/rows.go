@@ -48,7 +48,8 @@ func (r *rowReader) splitPlain(line []byte) {
 	line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
 	for more := true; more; {
 		var cell []byte
-		if cell, line, more = bytes.Cut(line, []byte{r.layout.delimiter}); r.layout.padded {
+		cell, line, more = bytes.Cut(line, []byte{r.layout.delimiter})
+		if r.layout.padded {
 			cell = bytes.TrimLeftFunc(cell, unicode.IsSpace)
 		}
 		r.cells = append(r.cells, cell)

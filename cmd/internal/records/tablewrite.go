@@ -58,7 +58,9 @@ func (w *tableWriter) addCell(data []byte, mustEscape bool) (escaped bool) {
 // appendQuoted appends a cell, in the quotes of RFC 4180 if it needs them.
 func appendQuoted(dst, cell []byte, delimiter byte) []byte {
 	has := func(c byte) bool { return bytes.IndexByte(cell, c) >= 0 }
-	if first, _ := utf8.DecodeRune(cell); !unicode.IsSpace(first) && !has(delimiter) && !has('"') && !has('\n') {
+	first, _ := utf8.DecodeRune(cell)
+	needsQuotes := unicode.IsSpace(first) || has(delimiter) || has('"') || has('\n')
+	if !needsQuotes {
 		return append(dst, cell...)
 	}
 	dst = append(dst, '"')

@@ -22,7 +22,8 @@ var (
 // order mark, in lines that end with \n or \r\n.
 func asText(in *bufio.Reader, head []byte, charset encoding.Encoding) (_ *bufio.Reader, _ []byte, err error) {
 	// No byte order mark starts with ASCII, and a decoder with nothing to do would still copy everything three times.
-	if charset != nil || len(head) > 0 && head[0] >= utf8.RuneSelf {
+	mayHaveMark := len(head) > 0 && head[0] >= utf8.RuneSelf
+	if charset != nil || mayHaveMark {
 		decoder := unicode.BOMOverride(cmp.Or(charset, encoding.Nop).NewDecoder())
 		if in, head, err = peek(transform.NewReader(in, decoder)); err != nil {
 			return nil, nil, err

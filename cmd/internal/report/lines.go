@@ -31,7 +31,8 @@ func (l Lines) figure() (figure, error) {
 	}
 	p := newPlot(l.Y, l.Series, l.Limits)
 	l.X.apply(&p.X, l.At, 1.02)
-	if n := len(l.At); l.X.Log && n > 0 && n <= fewPoints && slices.Min(l.At) > 0 {
+	few := len(l.At) > 0 && len(l.At) <= fewPoints
+	if l.X.Log && few && slices.Min(l.At) > 0 { // Each point gets a tick of its own.
 		var ticks plot.ConstantTicks
 		for _, at := range l.At {
 			ticks = append(ticks, plot.Tick{Value: at, Label: Number(at)})

@@ -87,7 +87,7 @@ func (s Settings) Validate() error {
 		return fmt.Errorf("no experiment: want one of %v", Experiments)
 	case s.Records < minRecords:
 		return fmt.Errorf("%d records are too few: want at least %d", s.Records, minRecords)
-	case s.Duration < 0 || s.Operations < 0 || s.Duration == 0 && s.Operations == 0:
+	case s.Duration < 0, s.Operations < 0, s.Duration == 0 && s.Operations == 0:
 		return errors.New("a workload needs a positive duration or number of operations")
 	case s.Budget.BytesPerSec <= 0 || s.Budget.IOPS < mostVolumes:
 		return fmt.Errorf("the budget is %q, but the study needs both of the volume's rates, as in 180MB/s,5000iops", s.Budget)

@@ -70,7 +70,8 @@ func record(stats func() db.Stats) (stop func() []Sample) {
 		for interval := sampleInterval; ; {
 			select {
 			case <-time.After(interval):
-				if readings = append(readings, read()); len(readings) > maxReadings {
+				readings = append(readings, read())
+				if len(readings) > maxReadings {
 					readings, interval = everyOther(readings), 2*interval
 				}
 			case <-quit:

@@ -53,7 +53,11 @@ func (s *store) verifyTables(ctx context.Context) (total int64, _ error) {
 		group.Go(func() error {
 			var count int64
 			defer func() { entries[i] = count }()
-			return s.verify(ctx, t, func(f sstable.Flaw) { flaws[i] = append(flaws[i], f) }, func(*keys.Entry) bool { count++; return true })
+			onFlaw := func(f sstable.Flaw) { flaws[i] = append(flaws[i], f) }
+			return s.verify(ctx, t, onFlaw, func(*keys.Entry) bool {
+				count++
+				return true
+			})
 		})
 	}
 	err := group.Wait()

@@ -16,7 +16,8 @@ import (
 func (s *store) guessStoreID() (id uint64) {
 	bytes := map[uint64]int64{}
 	for _, f := range s.files {
-		if bytes[f.StoreID] += f.bytes; bytes[f.StoreID] >= bytes[id] {
+		bytes[f.StoreID] += f.bytes
+		if bytes[f.StoreID] >= bytes[id] {
 			id = f.StoreID
 		}
 	}
@@ -61,7 +62,8 @@ func (s *store) describe(ctx context.Context, f file) error {
 		s.manifest.Books = books
 	}
 	if meta.SeqBase > 0 {
-		s.report(wire.Damage{File: f.path(), Detail: "only the manifest knew when this ingested table was committed; writes made during the ingest may hide its values"}, meta.Span, true)
+		const detail = "only the manifest knew when this ingested table was committed; writes made during the ingest may hide its values"
+		s.report(wire.Damage{File: f.path(), Detail: detail}, meta.Span, true)
 	}
 	return nil
 }
@@ -74,16 +76,18 @@ func (s *store) guessFlushedSeq(ctx context.Context) error {
 	for _, t := range s.tables {
 		inTables = max(inTables, t.meta.Newest())
 	}
-	var frames [][2]keys.Seq
+	type frame struct{ first, last keys.Seq }
+	var frames []frame
 	err := s.frames(ctx, func(_ file, first keys.Seq, b *batch.Batch) {
-		frames = append(frames, [2]keys.Seq{first, first + keys.Seq(b.Count) - 1})
+		frames = append(frames, frame{first, first + keys.Seq(b.Count) - 1})
 	})
-	slices.SortFunc(frames, func(a, b [2]keys.Seq) int { return cmp.Compare(a[0], b[0]) })
+	slices.SortFunc(frames, func(a, b frame) int { return cmp.Compare(a.first, b.first) })
 	for _, f := range frames {
-		if f[0] != last+1 && last < inTables {
-			s.manifest.FlushedSeq = min(f[0]-1, inTables)
+		followsGap := f.first != last+1
+		if followsGap && last < inTables {
+			s.manifest.FlushedSeq = min(f.first-1, inTables)
 		}
-		last = f[1]
+		last = f.last
 	}
 	return err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
-	"path/filepath"
 
 	"github.com/sluice/sluice/db/internal/manifest"
 	"github.com/sluice/sluice/db/internal/recovery"
@@ -43,7 +42,7 @@ func CheckOpen(ctx context.Context, t *tree.Tree, v *tree.Version, withLog bool)
 // verifyManifestFile checks the manifest on the disk, which is s.manifest or a later one.
 func (s *store) verifyManifestFile(ctx context.Context) error {
 	home := s.Volumes.Home
-	path := filepath.Join(home.Dir, manifest.Name)
+	path := s.manifestPath()
 	saved, err := manifest.Load(ctx, home.FS, home.Dir)
 	damage, damaged := asDamage(err, path)
 	switch {

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
@@ -19,15 +20,22 @@ var allKeys = keys.Span{}
 
 // report adds a problem, or widens the last one if this continues it, so that a ruined table is one finding.
 func (s *store) report(d wire.Damage, span keys.Span, lost bool) {
-	for i := len(s.problems) - 1; i >= 0; i-- {
-		if last := &s.problems[i]; last.File == d.File {
-			apart := len(last.Keys.End) > 0 && bytes.Compare(last.Keys.End, span.Start) < 0
-			if apart || last.Detail != d.Detail || last.Lost != lost {
-				break
-			}
+	if last := s.lastProblemIn(d.File); last != nil {
+		sameKind := last.Detail == d.Detail && last.Lost == lost
+		adjoins := len(last.Keys.End) == 0 || bytes.Compare(span.Start, last.Keys.End) <= 0
+		if sameKind && adjoins {
 			last.Keys = last.Keys.Union(span)
 			return
 		}
 	}
 	s.problems = append(s.problems, Problem{d, span, lost})
+}
+
+func (s *store) lastProblemIn(file string) *Problem {
+	for i := range slices.Backward(s.problems) {
+		if s.problems[i].File == file {
+			return &s.problems[i]
+		}
+	}
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -21,8 +20,8 @@ import (
 // store is what can be found of one.
 type store struct {
 	recovery.Config
-	manifest *manifest.Manifest // if guessed, it does not say which files the store has
-	guessed  bool
+	manifest *manifest.Manifest
+	guessed  bool // the manifest is lost or outdated, so the files must describe themselves
 	matched  bool // every volume is there, and known by its id
 
 	files    []file // the numbered ones, on every volume
@@ -57,25 +56,10 @@ func withStore(ctx context.Context, c recovery.Config, use func(*store) error) (
 	return s.problems, errors.Join(err, c.Volumes.Close())
 }
 
-func (s *store) load(ctx context.Context) (err error) {
-	home := s.Volumes.Home
-	s.manifest, err = s.Load(ctx)
-	s.guessed, s.matched = s.manifest == nil, err == nil
-	damage, damaged := asDamage(err, filepath.Join(home.Dir, manifest.Name))
-	switch {
-	case damaged:
-	case s.guessed && errors.Is(err, wire.ErrCorrupt):
-		damage.Detail = "manifest is missing"
-	case !s.guessed && errors.Is(err, recovery.ErrNoStore):
-		damage = wire.Damage{File: home.Dir, Detail: "volumesPresent: " + err.Error()}
-	case err != nil:
+// load finds the store's files, and reports what is wrong with them short of their contents.
+func (s *store) load(ctx context.Context) error {
+	if err := s.loadManifest(ctx); err != nil {
 		return err
-	}
-	if s.guessed {
-		damage.Detail += "; without it, deleted keys may come back, and a missing file goes unnoticed"
-	}
-	if err != nil {
-		s.report(damage, allKeys, s.guessed)
 	}
 	if err := s.list(ctx); err != nil {
 		return err
@@ -86,16 +70,43 @@ func (s *store) load(ctx context.Context) (err error) {
 	} else if err := s.verifyNewest(ctx); err != nil {
 		return err
 	}
-	if s.leaveOutForeign(); !s.guessed {
+	s.leaveOutForeign()
+	if !s.guessed { // verifyNewest may have found the manifest outdated
 		s.locate()
 	} else if err := s.guess(ctx); err != nil {
 		return err
 	}
-	if err = s.LoadCodec(s.manifest.Books); err != nil {
-		s.report(wire.Damage{File: filepath.Join(home.Dir, manifest.Name), Detail: err.Error()}, allKeys, false)
-		err = s.LoadCodec(nil) // values that need a book are reported as they are met
+	if err := s.LoadCodec(s.manifest.Books); err != nil {
+		s.report(wire.Damage{File: s.manifestPath(), Detail: err.Error()}, allKeys, false)
+		return s.LoadCodec(nil) // values that need a book are reported as they are met
 	}
-	return err
+	return nil
+}
+
+func (s *store) manifestPath() string { return filepath.Join(s.Volumes.Home.Dir, manifest.Name) }
+
+// loadManifest reports a damaged or missing manifest, or a missing volume, and goes on.
+func (s *store) loadManifest(ctx context.Context) (err error) {
+	s.manifest, err = s.Load(ctx)
+	s.guessed, s.matched = s.manifest == nil, err == nil
+	if err == nil {
+		return nil
+	}
+	damage, damaged := asDamage(err, s.manifestPath())
+	switch {
+	case damaged:
+	case s.guessed && errors.Is(err, wire.ErrCorrupt):
+		damage.Detail = "manifest is missing"
+	case !s.guessed && errors.Is(err, recovery.ErrNoStore):
+		damage = wire.Damage{File: s.Volumes.Home.Dir, Detail: "volumesPresent: " + err.Error()}
+	default:
+		return err
+	}
+	if s.guessed {
+		damage.Detail += "; without it, deleted keys may come back, and a missing file goes unnoticed"
+	}
+	s.report(damage, allKeys, s.guessed)
+	return nil
 }
 
 // asDamage reports whether err means that bytes are wrong, or that the device cannot read those at path.
@@ -143,55 +154,6 @@ func (s *store) leaveOutForeign() {
 		}
 		return f.StoreID != s.manifest.StoreID
 	})
-}
-
-// locate finds the files that the manifest names, on whichever volume they are.
-func (s *store) locate() {
-	byName := map[volume.Name][]file{}
-	for _, f := range s.files {
-		byName[f.Name] = append(byName[f.Name], f)
-	}
-	find := func(num uint64, ext string, volumeID uint64, size int64, span keys.Span, invariant string) (file, bool) {
-		name := volume.Name{StoreID: s.manifest.StoreID, Num: num, Ext: ext}
-		found := byName[name]
-		i := slices.IndexFunc(found, func(f file) bool { return f.volume.ID == volumeID })
-		if len(found) == 0 || i < 0 && s.matched {
-			s.report(wire.Damage{File: filepath.Join(s.dirOf(volumeID), name.String()), Detail: invariant + ": the file is missing"}, span, len(found) == 0)
-		}
-		if len(found) == 0 {
-			return file{}, false
-		}
-		f := found[max(i, 0)]
-		if f.bytes != size {
-			s.report(wire.Damage{File: f.path(), Offset: min(f.bytes, size), Detail: fmt.Sprintf("the file has %d bytes, not %d", f.bytes, size)}, span, ext == volume.LogExt)
-		}
-		return f, true
-	}
-	m := s.manifest
-	for _, t := range m.Tables() {
-		if f, ok := find(t.Num, volume.TableExt, t.Volume, t.Bytes, t.Span, "liveTablesExist"); ok {
-			s.tables = append(s.tables, table{f, t.FileMeta(), t.Span.Start})
-			if t.Newest() > m.FlushedSeq {
-				s.report(wire.Damage{File: f.path(), Detail: "tablesPrecedeLog: the table holds writes that the manifest leaves to the log"}, t.Span, false)
-			}
-		}
-	}
-	for _, log := range m.Logs {
-		if f, ok := find(log.Num, volume.LogExt, m.LogVolume, log.Bytes, allKeys, "liveLogsExist"); ok {
-			s.logs = append(s.logs, f)
-		}
-	}
-}
-
-// dirOf returns where a volume is, or last was.
-func (s *store) dirOf(id uint64) string {
-	if v := s.Volumes.ByID(id); v != nil {
-		return v.Dir
-	}
-	if i := slices.IndexFunc(s.manifest.Volumes, func(v manifest.Volume) bool { return v.ID == id }); i >= 0 {
-		return s.manifest.Volumes[i].Dir
-	}
-	return ""
 }
 
 // verify reports t's flaws, and yields its sound entries.
