@@ -32,6 +32,10 @@ func New(bucket *blob.Bucket) *Destination {
 	return &Destination{bucket: bucket, name: "the bucket"}
 }
 
+// s3Validation is turned off. Every object has a checksum of ours, and with it on, the
+// AWS library writes a line to standard error for each download that has none of its own.
+const s3Validation = "response_checksum_validation"
+
 // Open returns the destination at a URL, such as s3://bucket/orders?region=eu-west-1 or
 // file:///mnt/backups/orders. The query is the driver's, and credentials come from its usual sources.
 func Open(ctx context.Context, location string) (_ *Destination, err error) {
@@ -51,6 +55,9 @@ func Open(ctx context.Context, location string) (_ *Destination, err error) {
 	name := u.Scheme + "://" + u.Host + u.Path
 	prefix := strings.Trim(u.Path, "/")
 	u.Path, u.RawPath = "", "" // the drivers would ignore it
+	if u.Scheme == "s3" && !u.Query().Has(s3Validation) {
+		u.RawQuery = s3Validation + "=when_required&" + u.RawQuery
+	}
 	bucket, err := blob.DefaultURLMux().OpenBucketURL(ctx, u)
 	if err != nil {
 		return nil, err

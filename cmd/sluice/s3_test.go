@@ -94,6 +94,17 @@ func startSeaweedFS(t *testing.T, bucket string) (query string) {
 func TestBackupsInS3(t *testing.T) {
 	query := startSeaweedFS(t, "backups")
 	url := "s3://backups/orders" + query
+	stray, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
+	must(t, err)
+	defer func(original *os.File) {
+		os.Stderr = original
+		must(t, stray.Close())
+		if text, _ := os.ReadFile(stray.Name()); len(text) > 0 {
+			t.Errorf("a library wrote to standard error: %.300s", text)
+		}
+	}(os.Stderr)
+	os.Stderr = stray
+
 	severalParts := make([]byte, 20<<20)
 	_, _ = rand.Read(severalParts)
 	exerciseDestination(t, url, severalParts)
