@@ -22,6 +22,9 @@ const (
 	// These size ristretto's frequency sketch as its manual advises.
 	countersPerBlock  = 10
 	typicalBlockBytes = 16 << 10
+
+	// No block expires, and ristretto's sweep for those that do would wake an idle store. It cannot be turned off.
+	neverInSeconds = 100 * 365 * 24 * 60 * 60
 )
 
 // Decoded holds decompressed blocks, to save processor time rather than I/O. It fills
@@ -89,6 +92,8 @@ func (d *Decoded) start() *ristretto.Cache[uint64, []byte] {
 			NumCounters: countersPerBlock * (d.hottestBytes()/typicalBlockBytes + 1),
 			MaxCost:     d.hottestBytes(),
 			BufferItems: 64,
+
+			TtlTickerDurationInSec: neverInSeconds,
 		})
 		d.arena.Reserve(2 * d.hottestBytes())
 		d.hottest.Store(blocks)
