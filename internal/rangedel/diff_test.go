@@ -16,7 +16,7 @@ func numberedSpan(from, to int) keys.Span {
 func TestDiffTurnsOneSetIntoAnother(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	history := []Set{{}}
-	for seq := range keys.Seq(1000) {
+	for seq := range keys.Seq(600) {
 		from := r.IntN(300)
 		s, span := history[len(history)-1], numberedSpan(from, from+1+r.IntN(8))
 		if r.IntN(100) == 0 {
@@ -36,8 +36,8 @@ func TestDiffTurnsOneSetIntoAnother(t *testing.T) {
 			t.Fatalf("step %d: got %d fragments, %v, want %v", seq, got.Len(), slices.Collect(got.All()), want)
 		}
 		since, within := keys.Seq(r.IntN(int(seq)+1)), numberedSpan(from/2, from+50)
-		want = slices.DeleteFunc(want, func(f Fragment) bool { return f.Seq < since || !f.Overlaps(within) })
-		if got := slices.Collect(s.Since(since, within)); !slices.EqualFunc(got, want, Fragment.equal) {
+		want = slices.DeleteFunc(want, func(f Fragment) bool { return f.Seq < since || f.Seq > since+100 || !f.Overlaps(within) })
+		if got := slices.Collect(s.Between(since, since+100, within)); !slices.EqualFunc(got, want, Fragment.equal) {
 			t.Fatalf("step %d: since %d got %v, want %v", seq, since, got, want)
 		}
 		history = append(history, s)

@@ -24,19 +24,20 @@ type Set struct{ root *node }
 // node is a node of a persistent treap, ordered by Start.
 type node struct {
 	Fragment
-	priority    uint64
 	left, right *node
+	priority    uint32
 
-	count  int      // of the fragments in the subtree
-	newest keys.Seq // among them
+	count          uint32   // of the fragments in the subtree
+	oldest, newest keys.Seq // among them
 }
 
 // summed sets n's totals from its children's.
 func (n *node) summed() *node {
-	n.count, n.newest = 1, n.Seq
+	n.count, n.oldest, n.newest = 1, n.Seq, n.Seq
 	for _, child := range [...]*node{n.left, n.right} {
 		if child != nil {
-			n.count, n.newest = n.count+child.count, max(n.newest, child.newest)
+			n.count += child.count
+			n.oldest, n.newest = min(n.oldest, child.oldest), max(n.newest, child.newest)
 		}
 	}
 	return n
@@ -46,7 +47,7 @@ func (n *node) summed() *node {
 func FromSorted(fragments []Fragment) Set {
 	var spine []*node // from the root down its right edge
 	// finishBelow takes off the spine the subtree whose priorities are at most the one given.
-	finishBelow := func(priority uint64) (subtree *node) {
+	finishBelow := func(priority uint32) (subtree *node) {
 		for len(spine) > 0 && spine[len(spine)-1].priority <= priority {
 			parent := spine[len(spine)-1]
 			parent.right = subtree
@@ -59,7 +60,7 @@ func FromSorted(fragments []Fragment) Set {
 		n.left = finishBelow(n.priority)
 		spine = append(spine, n)
 	}
-	return Set{finishBelow(math.MaxUint64)}
+	return Set{finishBelow(math.MaxUint32)}
 }
 
 // Len returns the number of fragments.
@@ -67,7 +68,7 @@ func (s Set) Len() int {
 	if s.root == nil {
 		return 0
 	}
-	return s.root.count
+	return int(s.root.count)
 }
 
 // Empty reports whether s deletes nothing.
@@ -78,7 +79,7 @@ func (s Set) With(f Fragment) Set {
 	if f.Empty() {
 		return s
 	}
-	if s.overlaps(f.Span) {
+	if s.AnyBetween(0, math.MaxUint64, f.Span) {
 		s = s.Without(f.Span)
 	}
 	return Set{insert(s.root, leaf(f))}
@@ -109,13 +110,6 @@ func (s Set) Without(span keys.Span) Set {
 	return Set{join(before, after)}
 }
 
-func (s Set) overlaps(span keys.Span) bool {
-	for range s.Overlapping(span) {
-		return true
-	}
-	return false
-}
-
 // Find returns the fragment that holds key, or nil.
 func (s Set) Find(key []byte) *Fragment {
 	for n := s.root; n != nil; {
@@ -133,35 +127,47 @@ func (s Set) Find(key []byte) *Fragment {
 
 // Overlapping yields, in order, the fragments that overlap span.
 func (s Set) Overlapping(span keys.Span) iter.Seq[Fragment] {
-	return s.Since(0, span)
+	return s.Between(0, math.MaxUint64, span)
 }
 
-// Since is Overlapping for the fragments whose Seq is at least seq. Older ones cost next to nothing.
-func (s Set) Since(seq keys.Seq, span keys.Span) iter.Seq[Fragment] {
-	return func(yield func(Fragment) bool) { s.root.walk(seq, span, yield) }
+// Between is Overlapping for the fragments whose Seq is from first to last, inclusive.
+// It skips the subtrees that are all older or all newer.
+func (s Set) Between(first, last keys.Seq, span keys.Span) iter.Seq[Fragment] {
+	return func(yield func(Fragment) bool) { s.root.walk(&query{first, last, span}, yield) }
+}
+
+// AnyBetween reports whether Between would yield anything.
+func (s Set) AnyBetween(first, last keys.Seq, span keys.Span) bool {
+	return !s.root.walk(&query{first, last, span}, func(Fragment) bool { return false })
+}
+
+type query struct {
+	first, last keys.Seq
+	span        keys.Span
 }
 
 // All yields every fragment in order.
 func (s Set) All() iter.Seq[Fragment] { return s.Overlapping(keys.Span{}) }
 
-func (n *node) walk(since keys.Seq, span keys.Span, yield func(Fragment) bool) (goOn bool) {
-	if n == nil || n.newest < since {
+func (n *node) walk(q *query, yield func(Fragment) bool) (goOn bool) {
+	if n == nil || n.newest < q.first || n.oldest > q.last {
 		return true
 	}
-	startsBeforeEnd, endsAfterStart := keys.Before(n.Start, span.End), keys.Before(span.Start, n.End)
-	if endsAfterStart && !n.left.walk(since, span, yield) {
+	startsBeforeEnd, endsAfterStart := keys.Before(n.Start, q.span.End), keys.Before(q.span.Start, n.End)
+	if endsAfterStart && !n.left.walk(q, yield) {
 		return false
 	}
 	if !startsBeforeEnd {
 		return true
 	}
-	if endsAfterStart && n.Seq >= since && !yield(n.Fragment) {
+	wanted := endsAfterStart && q.first <= n.Seq && n.Seq <= q.last
+	if wanted && !yield(n.Fragment) {
 		return false
 	}
-	return n.right.walk(since, span, yield)
+	return n.right.walk(q, yield)
 }
 
-func leaf(f Fragment) *node { return (&node{Fragment: f, priority: rand.Uint64()}).summed() }
+func leaf(f Fragment) *node { return (&node{Fragment: f, priority: rand.Uint32()}).summed() }
 
 // cut divides a tree at key, splitting the fragment that straddles it.
 func cut(n *node, key []byte) (before, after *node) {

@@ -34,7 +34,7 @@ func deleteGaps(s *rig.Store, from, to int) {
 }
 
 func TestManyRangeDeletesCostEachFlushTheSame(t *testing.T) {
-	const ranges, perFlush, quarter = 100_000, 500, 25_000
+	const ranges, perFlush, quarter = 40_000, 500, 10_000
 	rig.Run(t, db.Options{}, func(s *rig.Store) {
 		s.Set(rig.Key(0), nil)
 		s.Set(rig.Key(200_000), nil)

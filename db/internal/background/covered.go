@@ -3,6 +3,7 @@ package background
 import (
 	"context"
 
+	"github.com/sluice/sluice/db/internal/manifest"
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/rangedel"
 )
@@ -16,10 +17,10 @@ const (
 )
 
 // coverage is an estimate of the bytes of each table that a rewrite would drop for deleted ranges.
-// It is kept while it holds, since making it can take reads.
+// A table's is kept until another range reaches it, since making it can take reads.
 type coverage struct {
 	basis
-	bytes map[uint64]int64
+	bytes map[*manifest.Table]int64
 }
 
 // measureCovered brings w.covered up to date.
@@ -29,26 +30,29 @@ func (w *Worker) measureCovered(ctx context.Context) {
 		return
 	}
 	defer w.tree.Drop(v)
-	c := &coverage{basisOf(w.tree, v.Manifest), map[uint64]int64{}}
-	if c.basis == w.covered.Load().basis {
+	c := &coverage{basisOf(w.tree, v.Manifest), map[*manifest.Table]int64{}}
+	previous := w.covered.Load()
+	if c.basis == previous.basis {
 		return
 	}
-	for num, table := range v.ByNum {
-		if bytes := c.coveredIn(ctx, table); bytes > 0 {
-			c.bytes[num] = bytes
+	for _, table := range v.ByNum {
+		bytes, known := previous.bytes[table.Table]
+		if !known || c.manifest.Deletes.AnyBetween(previous.oldestReader+1, c.oldestReader, table.Span) {
+			bytes = c.coveredIn(ctx, table)
+		}
+		if bytes > 0 {
+			c.bytes[table.Table] = bytes
 		}
 	}
-	if old := w.covered.Swap(c); len(old.bytes)+len(c.bytes) > 0 {
+	w.covered.Store(c)
+	if len(previous.bytes)+len(c.bytes) > 0 {
 		w.Review() // for the estimate of garbage
 	}
 }
 
 func (c *coverage) coveredIn(ctx context.Context, table *tree.Table) int64 {
 	var bytes, count int64
-	for f := range tree.Hiding(c.manifest.Deletes, table.Table) {
-		if f.Seq > c.oldestReader {
-			continue
-		}
+	for f := range tree.Hiding(c.manifest.Deletes, table.Table, c.oldestReader) {
 		count++
 		if count <= maxMeasuredFragments {
 			bytes += measure(ctx, table, f)

@@ -16,7 +16,7 @@ func (w *Worker) describeTables(v *tree.Version, running []*compaction.Plan, mom
 	covered := w.covered.Load().bytes
 	for _, run := range v.Runs {
 		for _, table := range run.Tables {
-			dead := table.ExpiredBytes(moments[len(moments)-1].Now) + covered[table.Num]
+			dead := table.ExpiredBytes(moments[len(moments)-1].Now) + covered[table.Table]
 			if moments[0].Seq >= table.Newest() { // no snapshot needs its older versions any more
 				dead += table.PinnedBytes
 			}

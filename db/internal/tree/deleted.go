@@ -52,7 +52,7 @@ func dropSpentRanges(m, previous *manifest.Manifest) {
 		if live[table] {
 			continue
 		}
-		for f := range Hiding(m.Deletes, table) {
+		for f := range Hiding(m.Deletes, table, m.FlushedSeq) {
 			dropIfSpent(f)
 		}
 	}
@@ -66,9 +66,9 @@ func needed(f rangedel.Fragment, levels [][]*manifest.Table) bool {
 	})
 }
 
-// Hiding yields the deleted ranges that may hide a version in t.
-func Hiding(deletes rangedel.Set, t *manifest.Table) iter.Seq[rangedel.Fragment] {
-	return deletes.Since(firstToHide(t), t.Span)
+// Hiding yields the ranges deleted no later than last that may hide a version in t.
+func Hiding(deletes rangedel.Set, t *manifest.Table, last keys.Seq) iter.Seq[rangedel.Fragment] {
+	return deletes.Between(firstToHide(t), last, t.Span)
 }
 
 // firstToHide returns the earliest range delete that could hide a version in t.
