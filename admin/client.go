@@ -196,6 +196,10 @@ func (c *client) Estimate(ctx context.Context, r db.Range) (db.Estimate, error) 
 	return c.ask[db.Estimate](ctx, "estimate", request{Range: r})
 }
 
+func (c *client) Add(ctx context.Context, key []byte, delta int64) error {
+	return c.tell(ctx, "add", request{Key: key, Delta: delta})
+}
+
 func (c *client) Compact(ctx context.Context, start, end []byte, compression *db.Compression) error {
 	req := request{Range: db.Range{Start: start, End: end}}
 	if compression != nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/db"
+	"github.com/sluice/sluice/ratelimit"
 )
 
 // maxRequestBytes is far more than two keys and two paths.
@@ -33,6 +34,7 @@ var calls = map[string]func(*handler, context.Context, request, *answer) error{
 	"lookup":     (*handler).lookup,
 	"walk":       (*handler).walk,
 	"estimate":   (*handler).estimate,
+	"add":        (*handler).add,
 	"compact":    (*handler).compact,
 	"budget":     (*handler).setBudget,
 	"check":      (*handler).check,
@@ -94,6 +96,11 @@ func (h *handler) walk(ctx context.Context, req request, a *answer) error {
 
 func (h *handler) estimate(ctx context.Context, req request, a *answer) error {
 	return a.setResult(h.store.Estimate(ctx, req.Range))
+}
+
+// add is foreground I/O, because the program's own commits may share its write to the log.
+func (h *handler) add(ctx context.Context, req request, _ *answer) error {
+	return h.store.Add(ratelimit.WithClass(ctx, ratelimit.Foreground), req.Key, req.Delta)
 }
 
 func (h *handler) compact(ctx context.Context, req request, _ *answer) error {

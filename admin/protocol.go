@@ -12,6 +12,7 @@ import (
 // request holds the arguments of every call. Each uses a few.
 type request struct {
 	Key         []byte
+	Delta       int64
 	Range       db.Range
 	Compression string // empty for any
 	Budget      ratelimit.Budget

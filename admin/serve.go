@@ -27,9 +27,9 @@ var defaultPatience = patience{scan: time.Minute, backup: 5 * time.Minute}
 // Serve lets the sluice command work on d, until ctx ends. It then stops the commands that
 // are running, removes its socket and returns nil. Any other error means that it could not serve.
 //
-// Only those who may write d's directory can connect. They can read every key, and have this
-// process write a backup or a checkpoint to any new directory that it may create.
-// All their work is background I/O, and stops if they go away or stop reading.
+// Only those who may write d's directory can connect. They can read every key, add to counters,
+// and have this process write a backup or a checkpoint to any new directory that it may create.
+// Their reads and copies are background I/O, and stop if they go away or stop reading.
 func Serve(ctx context.Context, d *db.DB) error { return serve(ctx, d, defaultPatience) }
 
 func serve(ctx context.Context, d *db.DB, patience patience) error {

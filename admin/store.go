@@ -21,6 +21,8 @@ type Store interface {
 	// Walk is Scan with deadlines, and a visitor that can fail. A record is valid during the call.
 	Walk(ctx context.Context, r db.Range, visit func(Record) error) error
 	Estimate(ctx context.Context, r db.Range) (db.Estimate, error)
+	// Add may have taken effect even if it fails, since the answer can be lost.
+	Add(ctx context.Context, key []byte, delta int64) error
 	// Compact fails unless compression is nil or is the one that the store was opened with.
 	Compact(ctx context.Context, start, end []byte, compression *db.Compression) error
 	SetBudget(ctx context.Context, b ratelimit.Budget) error

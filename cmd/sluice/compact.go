@@ -39,8 +39,7 @@ A store in use does this by itself as it needs to. Interrupting loses no data.`,
 			result, err = compact(cmd, store, r, compression)
 			return err
 		}
-		closed := func() error { return flags.write(cmd, args[0], locally(work)) }
-		if err := liveOrClosed(cmd, args[0], work, closed); err != nil {
+		if err := flags.change(cmd, args[0], work); err != nil {
 			return err
 		}
 		return printResult(cmd, result, func(w io.Writer) error {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -28,6 +29,7 @@ a value that is not plain text is shown in quotes, with escapes.`,
 		ValidArgsFunction: completeArgs(dirArg),
 	}
 	flags, encodings := addStoreFlags(cmd), addEncodingFlags(cmd)
+	asCounter := cmd.Flags().Bool("counter", false, "print the number that \"sluice add\" keeps in the value")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		key, err := encodings.key.decodeArg(args[1])
 		if err != nil {
@@ -43,6 +45,9 @@ a value that is not plain text is shown in quotes, with escapes.`,
 			return fmt.Errorf("key %.80q not found", args[1])
 		case err != nil:
 			return err
+		case *asCounter: // A number is JSON too.
+			_, err := fmt.Fprintln(out, counterIn(rec.Value))
+			return err
 		case wantsJSON(cmd):
 			w := records.NewWriter(out, records.JSONLines)
 			return errors.Join(w.Write(records.Record(rec)), w.Finish())
@@ -51,6 +56,13 @@ a value that is not plain text is shown in quotes, with escapes.`,
 		}
 	}
 	return cmd
+}
+
+// counterIn reads a value as DB.Add does.
+func counterIn(value []byte) int64 {
+	var padded [8]byte
+	copy(padded[:], value)
+	return int64(binary.LittleEndian.Uint64(padded[:]))
 }
 
 func printValue(w io.Writer, value []byte, e byteEncoding, onTerminal bool) error {

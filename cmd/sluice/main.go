@@ -27,6 +27,7 @@ var commands = []func() *cobra.Command{
 	newAdviseCommand,
 	newGetCommand,
 	newPutCommand,
+	newAddCommand,
 	newDeleteCommand,
 	newScanCommand,
 	newImportCommand,

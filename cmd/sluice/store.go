@@ -69,6 +69,11 @@ func (f *storeFlags) read(cmd *cobra.Command, dir string, work func(admin.Store)
 	return liveOrClosed(cmd, dir, work, func() error { return useStore(cmd, dir, opts, locally(work)) })
 }
 
+// change is read for work that writes.
+func (f *storeFlags) change(cmd *cobra.Command, dir string, work func(admin.Store) error) error {
+	return liveOrClosed(cmd, dir, work, func() error { return f.write(cmd, dir, locally(work)) })
+}
+
 // liveOrClosed runs live if a program serves the store in dir, and otherwise closed.
 func liveOrClosed(cmd *cobra.Command, dir string, live func(admin.Store) error, closed func() error) error {
 	store, dialErr := admin.Dial(cmd.Context(), dir)
