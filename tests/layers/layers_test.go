@@ -32,7 +32,7 @@ var order = [][]string{
 	{"ycsb/sluicestore"},
 	{"cmd/internal/study"},
 	{"cmd/internal/advise"},
-	{"cmd/sluice", "examples/replicated"},
+	{"cmd/sluice", "examples/kubernetes/orders", "examples/replicated"},
 }
 
 // engineLibraries is all that a program which imports only db builds.
