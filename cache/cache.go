@@ -129,10 +129,10 @@ func (c *Cache) Delete(owner Owner, key []byte) {
 }
 
 // Drop removes all of the owner's entries. It reads the whole cache.
-func (c *Cache) Drop(owner Owner) { c.sweep(owner, func([]byte) bool { return true }) }
+func (c *Cache) Drop(owner Owner) { c.sweep(owner, func(_, _ []byte) bool { return true }) }
 
-// sweep removes the owner's entries whose keys match. It reads the whole cache.
-func (c *Cache) sweep(owner Owner, match func(key []byte) bool) {
+// sweep removes the owner's entries that match. It reads the whole cache.
+func (c *Cache) sweep(owner Owner, match func(key, value []byte) bool) {
 	for i := range c.shards {
 		c.shards[i].sweep(owner, match)
 	}

@@ -38,7 +38,7 @@ func TestNeverReturnsAnOldValue(t *testing.T) {
 			delete(want, n)
 			c.Delete(1, number(n))
 		case op == 450:
-			c.sweep(1, func(key []byte) bool { return key[7] == byte(n) })
+			c.sweep(1, func(key, _ []byte) bool { return key[7] == byte(n) })
 			for k := n % 256; k < 5000; k += 256 {
 				delete(want, k)
 			}

@@ -2,7 +2,6 @@ package cache
 
 import (
 	"context"
-	"encoding/binary"
 	"iter"
 
 	"github.com/sluice/sluice/internal/keys"
@@ -73,8 +72,8 @@ func (s *shard) copyChosen(dst []byte, id int, choose func(*segment, entry) bool
 // Owner returns the name space of the records.
 func (r *Records) Owner() Owner { return r.owner }
 
-// Record decodes an entry of that class.
-func (h HotEntry) Record() keys.Entry {
-	seq, n := binary.Uvarint(h.Value)
-	return keys.Entry{Key: h.Key, Seq: seq, Payload: h.Value[n:]}
+// Current returns the record that a hot entry of r's has become, copied into *buf, or false
+// if it is gone. It does not count as a use.
+func (r *Records) Current(h HotEntry, buf *[]byte) (keys.Entry, bool) {
+	return r.get(h.Key, false, buf)
 }

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"encoding/binary"
+	"sync"
 	"sync/atomic"
 
 	"github.com/sluice/sluice/internal/keys"
@@ -19,6 +20,9 @@ type Records struct {
 	owner Owner
 	floor atomic.Uint64
 
+	forgetting sync.Mutex
+	forgotten  atomic.Pointer[forgotten] // read under the lock of the record's shard, so that no sweep comes between
+
 	occupied atomic.Bool // a record may have been stored
 	filled   atomic.Bool // by a reader, since the last Advance
 	wanted   atomic.Bool // filled, as it was at the last Advance
@@ -29,14 +33,21 @@ type Records struct {
 const minUnaskedBytes = 192
 
 // NewRecords returns an empty record cache in c.
-func NewRecords(c *Cache) *Records { return &Records{cache: c, owner: c.NewOwner()} }
+func NewRecords(c *Cache) *Records {
+	r := &Records{cache: c, owner: c.NewOwner()}
+	r.forgotten.Store(new(forgotten))
+	return r
+}
 
 // Get returns the cached version of key, with its payload copied into *buf.
-func (r *Records) Get(key []byte, buf *[]byte) (e keys.Entry, ok bool) {
-	ok = r.cache.View(r.owner, key, true, func(value []byte) {
-		seq, n := binary.Uvarint(value)
-		*buf = append((*buf)[:0], value[n:]...)
-		e = keys.Entry{Key: key, Seq: seq, Payload: *buf}
+func (r *Records) Get(key []byte, buf *[]byte) (keys.Entry, bool) { return r.get(key, true, buf) }
+
+func (r *Records) get(key []byte, used bool, buf *[]byte) (e keys.Entry, ok bool) {
+	r.cache.View(r.owner, key, used, func(value []byte) {
+		if e, ok = r.forgotten.Load().decode(key, value); ok {
+			*buf = append((*buf)[:0], e.Payload...)
+			e.Payload = *buf
+		}
 	})
 	return e, ok
 }
@@ -65,19 +76,14 @@ func (r *Records) Update(e *keys.Entry) {
 	}
 }
 
-// Forget removes the records whose keys match.
-func (r *Records) Forget(match func(key []byte) bool) {
-	if r.occupied.Load() {
-		r.cache.sweep(r.owner, match)
-	}
-}
-
 func (r *Records) set(e *keys.Entry, readSeq keys.Seq, how Admission) {
 	raise(&r.occupied) // before the floor is read, so that whoever raises that sees this
-	var seq [binary.MaxVarintLen64]byte
-	it := item{r.owner, e.Key, binary.AppendUvarint(seq[:0], e.Seq), e.Payload, Record}
 	s, hash := r.cache.lock(r.owner, e.Key)
 	defer s.mu.Unlock()
+	// The generation is read before the floor. Otherwise an Advance and a Forget could come
+	// between the two, and leave an outdated record in the new generation.
+	var header [2 * binary.MaxVarintLen64]byte
+	it := item{r.owner, e.Key, r.forgotten.Load().appendHeader(header[:0], e.Seq), e.Payload, Record}
 	if readSeq >= r.floor.Load() {
 		s.set(hash, it, how, r.cache.MaxEntryBytes())
 	}

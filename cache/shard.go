@@ -135,7 +135,7 @@ func (s *shard) remove(hash uint32, seg *segment, e entry) {
 	e.markRemoved()
 }
 
-func (s *shard) sweep(owner Owner, match func(key []byte) bool) {
+func (s *shard) sweep(owner Owner, match func(key, value []byte) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, seg := range s.segments {
@@ -143,7 +143,7 @@ func (s *shard) sweep(owner Owner, match func(key []byte) bool) {
 			continue
 		}
 		for e := entry(seg.data); len(e) > 0; e = e[e.size():] {
-			if e.owner() == owner && !e.removed() && match(e.key()) {
+			if e.owner() == owner && !e.removed() && match(e.key(), e.value()) {
 				s.remove(e.hash(), seg, e)
 			}
 		}

@@ -13,8 +13,8 @@ const module = "github.com/sluice/sluice/"
 var order = [][]string{
 	{"internal/memplan", "internal/striped"},
 	{"internal/alarm", "internal/arena", "internal/keys", "internal/wire", "tests/layers", "tests/simulation/stall"},
-	{"ratelimit", "cache", "internal/codec", "internal/expiry", "internal/rangedel"},
-	{"vfs", "internal/batch", "internal/counter"},
+	{"ratelimit", "internal/codec", "internal/expiry", "internal/rangedel"},
+	{"vfs", "cache", "internal/batch", "internal/counter"},
 	{"vfs/memfs", "vfs/emulate", "cache/local"},
 	{"vfs/internal/vfstest"},
 	{"sstable", "wal"},

@@ -113,9 +113,7 @@ func (w *Worker) flush(ctx context.Context, mem *memtable.Memtable) ([]*tree.Tab
 	if mem.HasAdds() { // so that the next flush finds the counters, and need leave no Add to them
 		w.tree.Records.KeepSmall()
 	}
-	if !mem.Deletes().Empty() {
-		w.tree.Records.Forget(func(key []byte) bool { return mem.Deletes().Find(key) != nil })
-	}
+	w.tree.Records.Forget(mem.Deletes())
 
 	parts := 1
 	if w.writes.Awaited(mem) {

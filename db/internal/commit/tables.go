@@ -34,7 +34,7 @@ func (p *Pipeline) CommitTables(ctx context.Context, edit tree.Ingest, txn *Txn)
 	var failure error
 	go func() { // so that the caller can leave a hung volume
 		p.tree.Records.Advance(last)
-		p.tree.Records.Forget(func(key []byte) bool { return written.Find(key) != nil })
+		p.tree.Records.Forget(written)
 		err := p.tree.Apply(context.WithoutCancel(ctx), edit)
 
 		p.mu.Lock()

@@ -42,14 +42,15 @@ func (s *saver) items(ctx context.Context) iter.Seq[*item] {
 	owned := func(o cache.Owner) bool { return o == records || s.owners[o] != nil }
 	return func(yield func(*item) bool) {
 		var it item
-		var block []byte
+		var buf []byte
 		for hot := range s.tree.Env.Cache.Hot(ctx, owned) {
 			it = item{tables: it.tables[:0]}
 			if hot.Class == cache.Record {
-				it.record = hot.Record()
-				it.tables = s.appendHolders(it.tables, &it.record)
-			} else if offset, ok := s.owners[hot.Owner].HotBlock(hot, &block); ok {
-				it.offset, it.block = offset, block
+				if record, ok := s.tree.Records.Current(hot, &buf); ok {
+					it.record, it.tables = record, s.appendHolders(it.tables, &record)
+				}
+			} else if offset, ok := s.owners[hot.Owner].HotBlock(hot, &buf); ok {
+				it.offset, it.block = offset, buf
 				it.tables = append(it.tables, s.places[s.owners[hot.Owner]])
 			}
 			fits := len(it.record.Key)+len(it.record.Payload)+len(it.block) <= maxItemBytes
