@@ -62,6 +62,9 @@ func configure(dir string, opts Options) (recovery.Config, *Pool, error) {
 	if err != nil {
 		return recovery.Config{}, nil, err
 	}
+	if opts.MaxOpenFiles == 0 {
+		volumes.AllowMoreOpenFiles()
+	}
 	if !opts.NoPageCache {
 		volumes.UsePageCache(&pool.pageCache)
 	}

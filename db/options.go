@@ -17,7 +17,7 @@ const (
 	DefaultMemoryBytes = 256 << 20
 	// MinMemoryBytes is what any smaller MemoryBytes is raised to.
 	MinMemoryBytes = 1 << 20
-	// DefaultMaxOpenFiles is what a MaxOpenFiles of 0 means.
+	// DefaultMaxOpenFiles is the least that a MaxOpenFiles of 0 allows.
 	DefaultMaxOpenFiles = 512
 )
 
@@ -46,7 +46,8 @@ type Options struct {
 	// Logger hears of stalls, a full disk, faults and crash recovery. Nil is slog.Default().
 	Logger *slog.Logger
 	// MaxOpenFiles bounds the tables kept open for reading. The log and the tables
-	// being written take up to about 40 descriptors more.
+	// being written take up to about 40 descriptors more. Zero allows DefaultMaxOpenFiles,
+	// and more while all stores together hold under a quarter of the process's limit.
 	MaxOpenFiles int
 
 	// LogVolume, if its Dir is set, holds the log, so that merges cannot delay commits.

@@ -46,15 +46,23 @@ func (d *descriptor) peek() *openFile {
 	return file
 }
 
+// openInProcess counts the descriptors that the tables of all stores hold.
+var openInProcess atomic.Int64
+
 // openFiles bounds the descriptors that tables hold.
 type openFiles struct {
-	mu      sync.Mutex
-	limit   int
-	opening int
-	recent  list.List     // of open *descriptor, least recently used first
-	freed   chan struct{} // if not nil, closed when a descriptor may be had
-	closed  bool
+	mu           sync.Mutex
+	limit        int
+	processLimit int // the store may go over limit while openInProcess is under this
+	opening      int
+	recent       list.List     // of open *descriptor, least recently used first
+	freed        chan struct{} // if not nil, closed when a descriptor may be had
+	closed       bool
 }
+
+// AllowMoreOpenFiles lets the store go over its limit, for as long as the tables of all stores
+// hold under a quarter of the descriptors that the process may have. It is for use while opening.
+func (s *Set) AllowMoreOpenFiles() { s.open.processLimit = vfs.DescriptorLimit() / 4 }
 
 type opener func(context.Context) (*openFile, error)
 
@@ -131,6 +139,7 @@ func (o *openFiles) open(ctx context.Context, d *descriptor, open opener) error 
 		return file.close() // another reader was quicker
 	}
 	d.file.Store(file)
+	openInProcess.Add(1)
 	d.element = o.recent.PushBack(d)
 	return nil
 }
@@ -141,13 +150,16 @@ func (o *openFiles) shut(d *descriptor) error {
 		return nil
 	}
 	o.recent.Remove(d.element)
+	openInProcess.Add(-1)
 	return d.file.Swap(nil).close()
 }
 
 // makeRoom reports whether one more file may be opened. It closes those that have been
 // peeked at only if closing the others is not enough.
 func (o *openFiles) makeRoom() bool {
-	full := func() bool { return o.recent.Len()+o.opening >= o.limit }
+	full := func() bool {
+		return o.recent.Len()+o.opening >= o.limit && int(openInProcess.Load())+o.opening >= o.processLimit
+	}
 	for _, sparePeeked := range [...]bool{true, false} {
 		for e := o.recent.Front(); e != nil && full(); {
 			d := e.Value.(*descriptor)
