@@ -90,6 +90,11 @@ func measureScans(b *testing.B, store *db.DB, records, limit int) {
 
 // measureReads reports processor time, the kernel's included, which other work on the machine disturbs less than it does the clock.
 func measureReads(b *testing.B, store *db.DB, read func() error) {
+	for warm := processorTime(b) + time.Second; processorTime(b) < warm; { // until the caches have touched their memory
+		if err := read(); err != nil {
+			b.Fatal(err)
+		}
+	}
 	before, began := store.Stats().Reads, processorTime(b)
 	for b.Loop() {
 		if err := read(); err != nil {

@@ -30,6 +30,8 @@ type sources struct {
 	all     []keys.Cursor
 	skipped int
 	charged int64 // to the arena
+
+	passedInTables int // entries, in the walker's last move
 }
 
 // open readies a cursor for each part of v's state. In a transaction, s.txn must be set.
@@ -105,6 +107,14 @@ func (s *sources) run() *tree.RunCursor {
 		return &s.runs[i]
 	}
 	return nil
+}
+
+// Step moves past the current entry.
+func (s *sources) Step() *keys.Entry {
+	if s.run() != nil {
+		s.passedInTables++
+	}
+	return s.Merger.Step()
 }
 
 // skip steps over a dead entry. It charges where the entry lies, so that what

@@ -11,9 +11,10 @@ import (
 	"github.com/sluice/sluice/internal/wire"
 )
 
-// Counters count a store's reads.
+// Counters count a store's reads, and hold what its scans share.
 type Counters struct {
 	chargedBytes atomic.Int64 // by the long scans that are open
+	gaps         gaps
 
 	Gets, NotFound, Scans                  striped.Counter
 	MemtableHits, RecordHits, RecordMisses striped.Counter
@@ -36,6 +37,8 @@ type View struct {
 	tree.Moment
 	state *tree.State
 	lease tree.Lease // on state, unless the view is a scan's
+
+	passedExpired *bool // if not nil, it is set when a value is found expired
 }
 
 // Open returns a view, without any I/O.
@@ -69,7 +72,14 @@ func (v *View) live(e *keys.Entry) bool {
 
 // holdsValue reports whether e is neither a tombstone nor expired.
 func (v *View) holdsValue(e *keys.Entry) bool {
-	return e.Payload.Kind() != keys.Delete && !v.Tree.Expired(e, &v.Moment)
+	if e.Payload.Kind() == keys.Delete {
+		return false
+	}
+	expired := v.Tree.Expired(e, &v.Moment)
+	if expired && v.passedExpired != nil {
+		*v.passedExpired = true
+	}
+	return !expired
 }
 
 // noteDeadline tells a transaction, if there is one, until when a value that it has read holds.

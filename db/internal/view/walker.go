@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/db/internal/tree"
 	"github.com/sluice/sluice/internal/counter"
 	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/rangedel"
 )
 
 const (
@@ -46,6 +47,10 @@ type walker struct {
 	sum        keys.Entry // what Adds came to
 	summed     []byte     // its payload
 	boundsData []byte
+
+	deletes       rangedel.Stack // the view's, if they include gaps
+	passedExpired bool           // in the last move
+	seesOwnWrites bool           // of a transaction
 }
 
 func (w *walker) open(ctx context.Context, s *Source, bounds keys.Span, limit int) error {
@@ -56,13 +61,16 @@ func (w *walker) open(ctx context.Context, s *Source, bounds keys.Span, limit in
 	if err != nil {
 		return err
 	}
-	w.view = View{Source: s, Moment: s.Txn.over(moment), state: w.anchor.State}
+	w.view = View{Source: s, Moment: s.Txn.over(moment), state: w.anchor.State, passedExpired: &w.passedExpired}
 	w.boundsData = append(append(w.boundsData[:0], bounds.Start...), bounds.End...)
 	w.bounds = keys.Span{Start: w.boundsData[:len(bounds.Start)], End: w.boundsData[len(bounds.Start):]}
 	w.ctx, w.limit, w.steps, w.moved, w.valid, w.err = ctx, limit, 0, false, false, nil
+	w.seesOwnWrites = len(w.view.Deletes) > len(moment.Deletes)
 	if s.Txn != nil {
 		w.sources.txn = txnCursor{writes: s.Txn.frozen()}
+		w.seesOwnWrites = w.seesOwnWrites || w.sources.txn.writes.Len() > 0
 	}
+	w.useGaps()
 	w.sources.open(ctx, &w.view, w.bounds, limit)
 	return nil
 }
@@ -72,6 +80,7 @@ func (w *walker) close() (keptBytes int) {
 	w.noteRead()
 	keptBytes = w.sources.close(&w.view) + cap(w.copied) + cap(w.summed) + cap(w.links)*counter.TypicalPayloadBytes
 	w.anchor.Release()
+	clear(w.deletes)
 	w.view, w.ctx, w.ahead, w.payload, w.sum = View{}, nil, nil, nil, keys.Entry{}
 	return keptBytes
 }
@@ -92,6 +101,9 @@ func (w *walker) seek(key []byte, dir keys.Direction) bool {
 	}
 	w.settle(w.sources.seek(w.origin, dir))
 	w.retryIfFlushed(w.origin)
+	if w.sources.passedInTables >= minGapEntries {
+		w.noteGap(w.origin)
+	}
 	return w.valid
 }
 
@@ -139,6 +151,10 @@ func (w *walker) step() bool {
 		from, _ := past(w.lastKey, w.dir)
 		w.retryIfFlushed(from)
 	}
+	if w.sources.passedInTables >= minGapEntriesInStep {
+		from, _ := past(w.lastKey, w.dir)
+		w.noteGap(from)
+	}
 	return w.valid
 }
 
@@ -158,6 +174,7 @@ func (w *walker) retryIfFlushed(from []byte) {
 
 // settle goes on from e to the first live key.
 func (w *walker) settle(e *keys.Entry) {
+	w.sources.passedInTables, w.passedExpired = 0, false
 	var found bool
 	if w.dir == keys.Forward {
 		found = w.nextLive(e)
