@@ -35,6 +35,7 @@ func parseLevel(t *testing.T, fields []string) (level []*Table) {
 		level = append(level, &Table{
 			Span: parseSpan(span), Bytes: values["size"] << 20,
 			DeadBytes: values["dead"] << 20, ShadowBytes: values["shadows"] << 20, ExtraReads: values["extra"],
+			Trimmed: values["trimmed"] > 0,
 		})
 	}
 	return level
@@ -55,6 +56,17 @@ func TestPick(t *testing.T) {
 				tree.SpareBandwidth = true
 			case fields[0] == "free":
 				tree.FreeBytes = parseInt(t, fields[1]) << 20
+			case fields[0] == "scans":
+				tree.ScanLoad = 1
+			case fields[0] == "step":
+				tree.MinStepBytes = parseInt(t, fields[1]) << 20
+			case fields[0] == "filtered":
+				tree.FilteredBytes = parseInt(t, fields[1]) << 20
+			case fields[0] == "parallel":
+				tree.SideBySide = int(parseInt(t, fields[1]))
+			case fields[0] == "running":
+				low, high := int(parseInt(t, fields[2])), int(parseInt(t, fields[3]))
+				tree.Running = append(tree.Running, &Plan{Span: parseSpan(fields[1]), Low: low, High: high, Bytes: parseInt(t, fields[4]) << 20})
 			case fields[0] == "fence":
 				tree.Fences = append(tree.Fences, []byte(fields[1]))
 			case repeated:
@@ -75,13 +87,25 @@ func TestPick(t *testing.T) {
 	}
 }
 
+func TestWhatIsLeftOfAPlan(t *testing.T) {
+	tree := &Tree{Levels: [][]*Table{parseLevel(t, strings.Fields("a-h:100 h-p:100 p-z:100")), parseLevel(t, []string{"b-k:40"})}}
+	all, _ := PickAll(tree, keys.Span{})
+	rest := all.From([]byte("m"), func(*Table) float64 { return 0.25 })
+	if len(rest.Inputs) != 1 || rest.Bytes != 125<<20 || !rest.Bottom || rest.Low != 0 || rest.High != 0 {
+		t.Fatalf("the rest is %+v", rest)
+	}
+	if cut := rest.Inputs[0][0]; string(cut.Span.Start) != "m" || !cut.Trimmed || tree.Levels[0][1].Trimmed {
+		t.Errorf("the table that was cut is %+v, and was %+v", cut, tree.Levels[0][1])
+	}
+}
+
 func TestSink(t *testing.T) {
 	levels := [][]string{{"a-c"}, {"b-d", "m-n"}, {"x-z"}, {"a-b", "e-f"}}
-	if got := fmt.Sprint(Sink(levels, parseSpan, nil)); got != "[[a-c e-f m-n x-z] [a-b b-d]]" {
+	if got := fmt.Sprint(Sink(levels, 0, parseSpan, nil)); got != "[[a-c e-f m-n x-z] [a-b b-d]]" {
 		t.Errorf("sank to %s", got)
 	}
 	running := []*Plan{{Span: parseSpan("a-n"), Low: 0, High: 1}}
-	if got := fmt.Sprint(Sink(levels, parseSpan, running)); got != "[[a-c x-z] [b-d m-n] [a-b e-f]]" {
+	if got := fmt.Sprint(Sink(levels, 0, parseSpan, running)); got != "[[a-c x-z] [b-d m-n] [a-b e-f]]" {
 		t.Errorf("beside a merge, sank to %s", got)
 	}
 }

@@ -8,12 +8,13 @@ import (
 
 // Sink returns the levels with each table as low as it can go, which is how
 // tables move without being rewritten. Tables within a running merge's span and
-// levels stay where they are, and none sinks into it.
-func Sink[T any](levels [][]T, spanOf func(T) keys.Span, running []*Plan) [][]T {
+// levels stay where they are, and none sinks into it. The levels under from are taken to have sunk
+// already. Tables are inserted into their lists in place.
+func Sink[T any](levels [][]T, from int, spanOf func(T) keys.Span, running []*Plan) [][]T {
 	sunk := make([][]T, len(levels))
-	height := 0
-	for level, tables := range levels {
-		for _, table := range tables {
+	copy(sunk, levels[:from])
+	for level := from; level < len(levels); level++ {
+		for _, table := range levels[level] {
 			span, floor := spanOf(table), 0
 			for _, p := range running {
 				if level >= p.Low && span.Overlaps(p.Span) {
@@ -28,10 +29,12 @@ func Sink[T any](levels [][]T, spanOf func(T) keys.Span, running []*Plan) [][]T 
 				rest--
 			}
 			sunk[rest] = Insert(sunk[rest], spanOf, table)
-			height = max(height, rest+1)
 		}
 	}
-	return sunk[:height]
+	for len(sunk) > 0 && len(sunk[len(sunk)-1]) == 0 {
+		sunk = sunk[:len(sunk)-1]
+	}
+	return sunk
 }
 
 // Insert adds tables, which are in order and overlap none in it, to a level.

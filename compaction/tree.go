@@ -1,50 +1,42 @@
 package compaction
 
-import (
-	"slices"
+import "github.com/sluice/sluice/internal/keys"
 
-	"github.com/sluice/sluice/internal/keys"
-)
-
-// Tree describes a store's tables and circumstances.
+// Tree describes a store's tables and circumstances. Its tables must not change once a method has been called.
 type Tree struct {
 	Levels  [][]*Table // oldest first
 	Fences  [][]byte
 	Running []*Plan
 
-	IncomingRuns int // that ingests are about to add
+	IncomingRuns  int   // that ingests are about to add
+	IncomingBytes int64 // of those runs, and of any that are still being written
 
-	FreeBytes       int64 // that a merge may fill
-	TooLarge        int64 // if not 0, a merge of this size has not fitted, whatever its estimate
-	Full            bool  // values are being refused for lack of space
-	ShortForMerges  bool  // and even the room for merges is running out
-	SpareBandwidth  bool  // writers are leaving the bandwidth idle
+	FreeBytes      int64   // that a merge may fill
+	TooLarge       int64   // if not 0, a merge of this size has not fitted, whatever its estimate
+	Full           bool    // values are being refused for lack of space
+	ShortForMerges bool    // and even the room for merges is running out
+	SpareBandwidth bool    // writers are leaving the bandwidth idle
+	ScanLoad       float64 // how much scans are paying for the runs, from 0 to 1
+	SideBySide     int     // how many long merges may run at once, if more than one
+
 	GarbageFloor    int64 // garbage up to this much is never urgent
 	SmallTableBytes int64 // neighbours under this size are worth joining
+	MinStepBytes    int64 // the least output that a merge installs at a time; 0 if it takes no steps
+	FilteredBytes   int64 // the size of the tables whose filters would just fit in memory; 0 for no limit
+
+	summary *summary
 }
 
 // Table describes a table.
 type Table struct {
-	Num   uint64
-	Span  keys.Span
-	Bytes int64
+	Num     uint64
+	Span    keys.Span
+	Bytes   int64
+	Trimmed bool // a merge has been broken off within it
 
 	DeadBytes   int64 // freed by rewriting it
 	ShadowBytes int64 // freed by merging it with all that lies below
 	ExtraReads  int64 // operations that readers would have saved by a merge
-}
-
-// Plan is a merge of tables from the levels Low to High into level Low.
-type Plan struct {
-	Inputs    [][]*Table // of each level that has any, newest first
-	Span      keys.Span
-	Low, High int
-	Bottom    bool // nothing lies below Span
-	Bytes     int64
-	Done      float64 // how far it has run, from 0 to 1
-
-	garbage, shadows, extraReads int64
-	largest                      int64 // the bytes of the largest level
 }
 
 // Slices returns the spans between fences.
@@ -61,73 +53,71 @@ func (t *Tree) overlapping(level int, span keys.Span) []*Table {
 	return t.Levels[level][from:to]
 }
 
-// depth counts the levels that overlap span.
-func (t *Tree) depth(span keys.Span) (n int) {
-	for level := range t.Levels {
-		if len(t.overlapping(level, span)) > 0 {
+// Runs counts the sorted runs.
+func (t *Tree) Runs() (n int) {
+	for _, level := range t.Levels {
+		if len(level) > 0 {
 			n++
 		}
 	}
 	return n
 }
 
-// LargestSlice returns the bytes of the fullest slice: the most that one merge usually writes.
-func (t *Tree) LargestSlice() (largest int64) {
-	for _, slice := range Slices(t.Fences) {
-		var bytes int64
+// summary is the sums that several rules need, so that the tables are walked once.
+type summary struct {
+	bytes, shadows, dead, extraReads int64
+	slices                           []slice
+}
+
+// slice is the tables between two fences.
+type slice struct {
+	keys.Span
+	runs          []run // oldest first
+	bytes         int64
+	largestTables int64 // the bytes of the largest in each run
+	unfinished    bool  // it has a trimmed table
+}
+
+// run is the tables that one level has in a slice.
+type run struct {
+	level  int
+	tables []*Table
+	bytes  int64
+}
+
+func (t *Tree) sums() *summary {
+	if t.summary != nil {
+		return t.summary
+	}
+	t.summary = new(summary)
+	for _, span := range Slices(t.Fences) {
+		s := slice{Span: span}
 		for level := range t.Levels {
-			for _, table := range t.overlapping(level, slice) {
-				bytes += table.Bytes
+			if tables := t.overlapping(level, span); len(tables) > 0 {
+				s.add(level, tables)
 			}
 		}
-		largest = max(largest, bytes)
+		t.summary.slices = append(t.summary.slices, s)
 	}
-	return largest
-}
-
-// plans returns the merges that start with seed, tables of one level, and take in
-// one more level each. Whatever lies under a chosen table is chosen too, so no
-// version ever sinks past an older one. It stops at tables that are being merged.
-func (t *Tree) plans(level int, seed []*Table) (plans []Plan) {
-	p := Plan{Span: seed[0].Span, High: level}
-	for tables := seed; ; tables = t.overlapping(level, p.Span) {
-		if len(tables) > 0 {
-			p.add(level, tables)
-			if t.conflicts(&p) {
-				return plans
-			}
-			plans = append(plans, p)
+	for _, level := range t.Levels {
+		for _, table := range level {
+			t.summary.bytes += table.Bytes
+			t.summary.shadows += table.ShadowBytes
+			t.summary.dead += table.DeadBytes
+			t.summary.extraReads += table.ExtraReads
 		}
-		if level == 0 {
-			break
-		}
-		level--
 	}
-	bottom := &plans[len(plans)-1]
-	bottom.Bottom, bottom.garbage = true, min(bottom.garbage+bottom.shadows, bottom.Bytes)
-	return plans
+	return t.summary
 }
 
-func (p *Plan) add(level int, tables []*Table) {
-	var bytes int64
-	for _, t := range tables {
-		bytes += t.Bytes
-		p.garbage += t.DeadBytes
-		p.shadows += t.ShadowBytes
-		p.extraReads += t.ExtraReads
+func (s *slice) add(level int, tables []*Table) {
+	var bytes, largest int64
+	for _, table := range tables {
+		bytes += table.Bytes
+		largest = max(largest, table.Bytes)
+		s.unfinished = s.unfinished || table.Trimmed
 	}
-	p.Inputs, p.Low = append(p.Inputs, tables), level
-	p.Bytes += bytes
-	p.largest = max(p.largest, bytes)
-	p.Span = p.Span.Union(tables[0].Span).Union(tables[len(tables)-1].Span)
+	s.runs = append(s.runs, run{level, tables, bytes})
+	s.bytes += bytes
+	s.largestTables += largest
 }
-
-func (t *Tree) conflicts(p *Plan) bool { return slices.ContainsFunc(t.Running, p.Conflicts) }
-
-// Conflicts reports whether two merges share keys and levels, so that they cannot run together.
-func (p *Plan) Conflicts(other *Plan) bool {
-	return p.Low <= other.High && other.Low <= p.High && p.Span.Overlaps(other.Span)
-}
-
-// cost is the bytes that p reads and writes.
-func (p *Plan) cost() float64 { return float64(2*p.Bytes - p.garbage) }

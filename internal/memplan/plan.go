@@ -83,6 +83,8 @@ var (
 	PooledBuffer = Share{parts: 32}                    // the largest buffer that a call leaves for the next
 	// NotWarmed is what a warm restart leaves for index pages and memtables.
 	NotWarmed = Share{parts: 4}
+	// Filters is what merges keep the filters of all but the lowest runs within.
+	Filters = Share{parts: 3}
 	// NeverLent is withheld from decompressed blocks. It covers their index, and keeps
 	// small changes in demand from recalling loans.
 	NeverLent = Share{parts: 16}

@@ -21,7 +21,7 @@ var order = [][]string{
 	{"db/internal/manifest", "db/internal/memtable"},
 	{"db/internal/volume", "compaction"},
 	{"db/internal/tree", "db/internal/pressure"},
-	{"db/internal/view", "db/internal/watch"},
+	{"db/internal/model", "db/internal/view", "db/internal/watch"},
 	{"db/internal/build", "db/internal/warm"},
 	{"db/internal/commit", "db/internal/recovery"},
 	{"db/internal/background", "db/internal/backup"},

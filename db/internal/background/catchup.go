@@ -39,11 +39,11 @@ func (w *Worker) joinSmallTables(ctx context.Context) {
 	w.mergeWhile(ctx, func(t *compaction.Tree) *compaction.Plan { return compaction.PickNeighbours(t, manySmallTables) })
 }
 
-// mergeWhile runs merges, one at a time, until pick chooses none. Nothing is lost if one fails.
+// mergeWhile runs merges, one step at a time, until pick chooses none. Nothing is lost if one fails.
 func (w *Worker) mergeWhile(ctx context.Context, pick func(*compaction.Tree) *compaction.Plan) {
 	for w.tree.Failure() == nil {
 		var merge *tree.RunningMerge
-		if merge, _ = w.beginMerge(ctx, pick); merge == nil || w.merge(ctx, merge) != nil {
+		if merge, _ = w.beginMerge(ctx, pick); merge == nil || w.merge(ctx, merge, 1) != nil {
 			return
 		}
 	}

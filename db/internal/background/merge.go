@@ -3,6 +3,7 @@ package background
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -14,25 +15,45 @@ import (
 	"github.com/sluice/sluice/vfs"
 )
 
-const (
-	blockedPause     = 10 * time.Millisecond
-	maxOverflowPause = 5 * time.Minute
-)
+const maxOverflowPause = 5 * time.Minute
 
-// merge carries out a merge that has been begun, and ends it.
-func (w *Worker) merge(ctx context.Context, merge *tree.RunningMerge) error {
+// allSteps is the steps of a merge that runs to its end.
+const allSteps = math.MaxInt
+
+// merge carries out up to so many steps of a merge that has been begun, and ends it.
+func (w *Worker) merge(ctx context.Context, running *tree.RunningMerge, steps int) error {
+	m := &merger{Worker: w, RunningMerge: running}
 	w.merging.Add(1)
 	defer func() {
-		w.tree.EndMerge(merge)
+		m.stopReading()
+		w.tree.EndMerge(running)
 		w.lastMergeEnd.Store(new(time.Now()))
 		w.merging.Add(-1)
 	}()
 	w.tree.NoteUse()
+	for range steps {
+		if more, err := m.step(ctx); err != nil || !more {
+			return err
+		}
+	}
+	return nil
+}
 
-	var tables []*tree.Table
-	err := w.retry(ctx, func() (err error) {
-		if tables, err = w.writeMerged(ctx, merge); err != nil {
-			merge.ReadBytes.Store(0) // writers must not be admitted for progress that is lost
+// merger carries out one merge.
+type merger struct {
+	*Worker
+	*tree.RunningMerge
+	rewrite  *build.Rewrite // nil before the first step, and after a failure
+	cleanSeq keys.Seq       // of rewrite's output
+}
+
+// step writes and installs the next part of the output, and reports whether there is more.
+func (m *merger) step(ctx context.Context) (more bool, err error) {
+	var edit tree.Merge
+	err = m.retry(ctx, func() (err error) {
+		if edit, err = m.writeStep(ctx); err != nil {
+			m.stopReading()
+			m.ReadBytes.Store(0) // writers must not be admitted for progress that is lost
 		}
 		return err
 	})
@@ -40,38 +61,83 @@ func (w *Worker) merge(ctx context.Context, merge *tree.RunningMerge) error {
 		// After a shortage the picker chooses again, since something else may fit.
 		_ = alarm.Sleep(ctx, retryPause)
 		if errors.Is(err, vfs.ErrNoSpace) {
-			w.noteOverflow(merge.Plan.Bytes)
+			m.noteOverflow(m.Plan.Bytes)
 		}
-		return err
+		return false, err
 	}
-	w.Merges.Add(1)
-	w.MergeBytes.Add(build.SumBytes(tables))
-	w.mergedBytes.Add(merge.Plan.Bytes)
-	return w.apply(tree.Merge{Of: merge, Tables: tables})
+	m.MergeBytes.Add(build.SumBytes(edit.Tables))
+	m.mergedBytes.Add(m.Plan.Bytes)
+	if edit.Rest == nil {
+		m.Merges.Add(1)
+		return false, m.apply(edit)
+	}
+	m.mergedBytes.Add(-edit.Rest.Bytes)
+	if err := m.apply(edit); err != nil {
+		return false, err
+	}
+	m.tree.EmptyTrash(ctx) // the next step may need the space
+	return true, nil
 }
 
-// writeMerged writes a merge's output.
-func (w *Worker) writeMerged(ctx context.Context, merge *tree.RunningMerge) ([]*tree.Table, error) {
-	plan, version := merge.Plan, merge.Version
-	job := build.Job{Version: version, Bytes: plan.Bytes, Overwrites: &w.mergeOverwrites}
-	var inputs []tree.Run
-	for _, tables := range plan.Inputs {
+func (m *merger) writeStep(ctx context.Context) (edit tree.Merge, err error) {
+	inputs := m.inputs()
+	var replaced []*tree.Table
+	for _, run := range inputs {
+		replaced = append(replaced, run.Tables...)
+	}
+	if m.rewrite == nil {
+		moments := m.tree.Moments(0)
+		m.cleanSeq = moments[0].Seq
+		retention := build.RetentionFor(ctx, m.tree, moments, replaced, m.Plan.Bottom)
+		m.rewrite = build.NewRewrite(ctx, m.tree, inputs, retention, &m.ReadBytes)
+	}
+	stepBytes := m.writes.Limits().StepBytes
+	job := build.Job{
+		Version: m.Version, Replaced: replaced, Bytes: min(m.Plan.Bytes, stepBytes),
+		CleanSeq: m.cleanSeq, Overwrites: &m.mergeOverwrites,
+	}
+	if !m.Plan.Bottom {
+		job.Below = slices.DeleteFunc(slices.Clone(m.Version.Runs), func(r tree.Run) bool { return r.Level >= m.Plan.Low })
+	}
+	tables, next, err := m.rewrite.Step(build.NewOutput(ctx, m.tree, job), stepBytes)
+	if err != nil {
+		return edit, err
+	}
+	edit = tree.Merge{Of: m.RunningMerge, Tables: tables}
+	if next != nil {
+		edit.Rest, edit.TrimmedBytes = m.restFrom(ctx, next)
+	}
+	return edit, m.leaveManifestRoom(ctx, tables)
+}
+
+func (m *merger) inputs() (runs []tree.Run) {
+	for _, tables := range m.Plan.Inputs {
 		var run tree.Run
 		for _, t := range tables {
-			run.Tables = append(run.Tables, version.ByNum[t.Num])
+			run.Tables = append(run.Tables, m.Version.ByNum[t.Num])
 		}
-		inputs, job.Replaced = append(inputs, run), append(job.Replaced, run.Tables...)
+		runs = append(runs, run)
 	}
-	if !plan.Bottom {
-		job.Below = slices.DeleteFunc(slices.Clone(version.Runs), func(r tree.Run) bool { return r.Level >= plan.Low })
+	return runs
+}
+
+// restFrom returns the plan from a key on, and how much of each table that the key cuts lies before it.
+func (m *merger) restFrom(ctx context.Context, key []byte) (*compaction.Plan, map[uint64]int64) {
+	trimmed := map[uint64]int64{}
+	rest := m.Plan.From(key, func(cut *compaction.Table) float64 {
+		table := m.Version.ByNum[cut.Num]
+		offset, _ := table.OffsetOf(ctx, key) // it serves only estimates
+		trimmed[cut.Num] = max(offset, table.TrimmedBytes)
+		return float64(table.Bytes-trimmed[cut.Num]) / float64(table.Bytes-table.TrimmedBytes)
+	})
+	return rest, trimmed
+}
+
+func (m *merger) stopReading() {
+	if m.rewrite != nil {
+		m.rewrite.Close()
+		m.rewrite = nil
 	}
-	moments := w.tree.Moments(0)
-	job.CleanSeq = moments[0].Seq
-	tables, err := build.NewOutput(ctx, w.tree, job).Rewrite(inputs, build.RetentionFor(ctx, w.tree, moments, job.Replaced, plan.Bottom), &merge.ReadBytes)
-	if err != nil {
-		return nil, err
-	}
-	return tables, w.leaveManifestRoom(ctx, tables)
 }
 
 // leaveManifestRoom discards a merge's tables if they have taken the space for the manifest
@@ -106,44 +172,4 @@ func (o overflow) tooLarge() int64 {
 		return 0
 	}
 	return o.mergeBytes
-}
-
-// Compact merges all that overlaps span, a slice at a time, so that it needs little
-// spare space. Call it through Run.
-func (w *Worker) Compact(ctx context.Context, span keys.Span) error {
-	if err := w.writes.Flush(ctx); err != nil {
-		return err
-	}
-	if err := w.dropDeleted(); err != nil {
-		return err
-	}
-	for _, slice := range compaction.Slices(w.tree.Manifest().Fences) {
-		if slice = slice.Intersect(span); slice.Empty() {
-			continue
-		}
-		if err := w.compactSlice(ctx, slice); err != nil {
-			return err
-		}
-	}
-	w.tree.EmptyTrash(ctx)
-	return nil
-}
-
-func (w *Worker) compactSlice(ctx context.Context, slice keys.Span) error {
-	for {
-		var blocked bool
-		merge, err := w.beginMerge(ctx, func(t *compaction.Tree) (plan *compaction.Plan) {
-			plan, blocked = compaction.PickAll(t, slice)
-			return plan
-		})
-		if merge != nil {
-			return w.merge(ctx, merge)
-		}
-		if err != nil || !blocked {
-			return err
-		}
-		if err := alarm.Sleep(ctx, blockedPause); err != nil {
-			return err
-		}
-	}
 }

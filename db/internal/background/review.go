@@ -2,6 +2,7 @@ package background
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,11 +21,12 @@ type reviews struct {
 	recent    pressure.Activity
 	overflow  overflow
 
-	incomingRuns atomic.Int64
-	merging      atomic.Int64 // merges that are running
-	lastMergeEnd atomic.Pointer[time.Time]
-	garbageBytes atomic.Int64
-	stale        atomic.Bool // the watch has slept since free space was measured
+	incomingRuns  atomic.Int64
+	incomingBytes atomic.Int64
+	merging       atomic.Int64 // merges that are running
+	lastMergeEnd  atomic.Pointer[time.Time]
+	garbageBytes  atomic.Int64
+	stale         atomic.Bool // the watch has slept since free space was measured
 }
 
 // Review asks the pressure policy anew, and passes its answer to the writers, the volumes and the limiters.
@@ -52,10 +54,8 @@ func (w *Worker) Review() {
 func (w *Worker) describeStore(v *tree.Version, tables *compaction.Tree, oldest tree.Moment) *pressure.Store {
 	volumes := w.tree.Volumes
 	s := &pressure.Store{
-		Tree: pressure.Tree{
-			Runs: tables.Runs(), IncomingRuns: tables.IncomingRuns, Garbage: tables.Overwritten(),
-			Bytes: v.Bytes, LargestSliceBytes: tables.LargestSlice(),
-		},
+		Tree:              pressure.TreeOf(tables, v.Bytes),
+		Processors:        runtime.GOMAXPROCS(0),
 		Recent:            w.recent,
 		MemoryBytes:       w.tree.Env.Arena.Limit(),
 		BallastBytes:      volumes.BallastBytes(),
@@ -69,8 +69,9 @@ func (w *Worker) describeStore(v *tree.Version, tables *compaction.Tree, oldest 
 		s.LogBytes += f.Bytes
 	}
 	for _, volume := range volumes.All {
+		budget := volume.Limiter.Stats().Effective
 		s.Volumes = append(s.Volumes, pressure.Volume{
-			FreeBytes: volume.FreeBytes(), BytesPerSec: volume.Limiter.Stats().Effective.BytesPerSec,
+			FreeBytes: volume.FreeBytes(), BytesPerSec: budget.BytesPerSec, IOPS: budget.IOPS,
 			TakesTables: volume.TakesTables, TakesLog: volume == volumes.Log,
 		})
 	}
@@ -92,6 +93,7 @@ func (w *Worker) Edited() {
 	w.reviewing.Unlock()
 	w.Review()
 	w.pickAgain.Ring()
+	w.checkBallast.Ring()
 }
 
 // AddIncomingRuns counts runs that an ingest has written, or with a negative number, has committed or dropped.
@@ -100,6 +102,9 @@ func (w *Worker) AddIncomingRuns(n int) {
 	w.tree.NoteUse()
 	w.Review()
 }
+
+// AddIncomingBytes is AddIncomingRuns for bytes. They count from the next review.
+func (w *Worker) AddIncomingBytes(n int64) { w.incomingBytes.Add(n) }
 
 // Wake brings the limits up to date if the store has been idle. Otherwise it costs one load.
 func (w *Worker) Wake(ctx context.Context) {

@@ -19,9 +19,6 @@ import (
 )
 
 const (
-	// A table is about this part of its volume's data, so that tables stay few but can be spread evenly.
-	tableShare    = 24
-	maxTableBytes = 256 << 20
 	// A table is small if it is under this part of memplan.MinTable.
 	smallTableShare = 8
 
@@ -39,8 +36,11 @@ const (
 
 // Job says what an Output is for.
 type Job struct {
-	Version  *tree.Version // the store's tables when the job began
-	Below    []tree.Run    // the runs whose versions the new entries hide
+	Version *tree.Version // the store's tables when the job began. Only their descriptions are used, so they need not be held
+	Below   []tree.Run    // the runs whose versions the new entries hide
+	// OnTop takes the place of Below in a job that may last. Each new table is set against the
+	// runs that the store has at the time, so that the job keeps no merged table on the disk.
+	OnTop    bool
 	Replaced []*tree.Table // by a merge
 	Bytes    int64         // about how much will be written
 
@@ -55,6 +55,7 @@ type Output struct {
 	ctx        context.Context
 	tree       *tree.Tree
 	below      []tree.Run
+	onTop      bool
 	fences     [][]byte
 	cleanSeq   keys.Seq
 	merged     bool // it replaces other tables
@@ -62,7 +63,7 @@ type Output struct {
 	placer     *volume.Placer
 	opts       sstable.WriterOptions
 
-	targetBytes   int64 // of each table
+	storeBytes    int64
 	expectedBytes int64 // a guess at each table's real size
 	roomBytes     int64 // that a volume must have for one, beside its first value
 
@@ -90,7 +91,10 @@ type openTable struct {
 
 // NewOutput prepares to write the tables of a job.
 func NewOutput(ctx context.Context, t *tree.Tree, job Job) *Output {
-	m, below := job.Version.Manifest, job.Below
+	m, runsBelow := job.Version.Manifest, len(job.Below)
+	if job.OnTop {
+		runsBelow = len(job.Version.Runs)
+	}
 	used := map[uint64]int64{}
 	for _, table := range m.Tables() {
 		used[table.Volume] += table.Bytes
@@ -99,30 +103,36 @@ func NewOutput(ctx context.Context, t *tree.Tree, job Job) *Output {
 		used[table.Volume] -= table.Bytes
 	}
 	o := &Output{
-		ctx: ctx, tree: t, below: below, fences: job.Fences, cleanSeq: job.CleanSeq,
+		ctx: ctx, tree: t, below: job.Below, onTop: job.OnTop, fences: job.Fences, cleanSeq: job.CleanSeq,
 		merged: job.Replaced != nil, overwrites: job.Overwrites, placer: t.Volumes.Placer(used),
 	}
 	if o.fences == nil {
 		o.fences = m.Fences
 	}
 	o.opts.SeqBase = job.SeqBase
-	tableBytes := max(job.Version.Bytes/tableShare, memplan.MinTable.Of(t.Env.Arena.Limit()))
-	o.targetBytes = min(tableBytes/int64(len(t.Volumes.All)), maxTableBytes)
-	o.expectedBytes = min(o.targetBytes, job.Bytes)
+	o.storeBytes = job.Version.Bytes
+	o.expectedBytes = min(o.targetBytes(), job.Bytes)
 	o.roomBytes = headroom * o.expectedBytes
 	if job.Replaced == nil { // it may spread over every slice
-		o.expectedBytes = min(o.targetBytes, job.Bytes/int64(len(o.fences)+1))
+		o.expectedBytes = min(o.targetBytes(), job.Bytes/int64(len(o.fences)+1))
 	}
 	switch {
-	case len(below) == 0:
+	case runsBelow == 0:
 		o.opts.FilterBits = bottomFilterBits
-	case len(below) < deepRuns:
+	case runsBelow < deepRuns:
 		o.opts.FilterBits, o.opts.MaxFilterBits = filterBits, maxFilterBits
 	default:
 		o.opts.FilterBits, o.opts.MaxFilterBits = deepFilterBits, maxFilterBits
 	}
 	o.finishing.SetLimit(maxFinishing)
 	return o
+}
+
+// targetBytes returns the size at which to cut the next table. It is smaller on
+// several volumes, so that they fill evenly, and grows as a long ingest goes on.
+func (o *Output) targetBytes() int64 {
+	minBytes := memplan.MinTable.Of(o.tree.Env.Arena.Limit()) / int64(len(o.tree.Volumes.All))
+	return compaction.TableBytes(max(o.storeBytes, o.bytes), minBytes)
 }
 
 // SmallTableBytes is the size under which neighbours are joined. It lies below every size
@@ -137,6 +147,14 @@ func SmallTableBytes(t *tree.Tree) int64 {
 
 // Bytes returns the size of the tables that have ended.
 func (o *Output) Bytes() int64 { return o.bytes }
+
+// writtenBytes is Bytes, with the table that is open.
+func (o *Output) writtenBytes() int64 {
+	if o.open == nil {
+		return o.bytes
+	}
+	return o.bytes + o.open.out.Offset()
+}
 
 // Add writes e's version as the verdict says. Entries come in the order of keys.Compare.
 func (o *Output) Add(e *keys.Entry, v compaction.Verdict, hot bool) error {
@@ -186,7 +204,7 @@ func (o *Output) beginTable(key []byte, valueBytes int64) error {
 	volumes := o.tree.Volumes
 	t := new(openTable)
 	t.volume, t.maxBytes = o.placer.Choose(o.expectedBytes, o.roomBytes+2*valueBytes)
-	t.maxBytes = min(t.maxBytes, o.targetBytes)
+	t.maxBytes = min(t.maxBytes, o.targetBytes())
 	if i := slices.IndexFunc(o.fences, func(fence []byte) bool { return keys.Before(key, fence) }); i >= 0 {
 		t.end = o.fences[i]
 	}
@@ -219,9 +237,7 @@ func (o *Output) endTable() (err error) {
 		if err == nil {
 			err = t.file.Sync(o.ctx)
 		}
-		// An Add makes no garbage of its base. A merge frees only the Add itself.
-		each, adds := o.shadowBytes(probes, t.table.Bytes), t.table.Adds
-		t.table.ShadowBytes = tombstoneBytes + each*(t.table.Entries-adds) + min(each*adds, addBytes)
+		t.table.ShadowBytes = tombstoneBytes + o.shadowOf(t.table, probes, addBytes)
 		return errors.Join(err, t.file.Close())
 	})
 	return nil

@@ -1,12 +1,16 @@
 package build
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"sync/atomic"
 
 	"github.com/sluice/sluice/compaction"
 	"github.com/sluice/sluice/db/internal/tree"
+	"github.com/sluice/sluice/internal/arena"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/memplan"
 	"github.com/sluice/sluice/sstable"
@@ -36,37 +40,77 @@ func RetentionFor(ctx context.Context, t *tree.Tree, moments []tree.Moment, inpu
 	return r
 }
 
-// Rewrite merges runs into o, and finishes it. It keeps in readBytes how much of them it has read.
-func (o *Output) Rewrite(runs []tree.Run, retention *compaction.Retention, readBytes *atomic.Int64) ([]*tree.Table, error) {
-	arena := o.tree.Env.Arena
-	plan := readPlan(len(runs), arena.Limit())
-	plan.Progress = readBytes
-	cursors, sources := make([]tree.RunCursor, len(runs)), make([]keys.Cursor, len(runs))
-	for i := range runs {
-		cursors[i].Reset(o.ctx, &runs[i], plan)
-		defer cursors[i].Close()
-		sources[i] = &cursors[i]
-	}
-	reserved := plan.MemoryFor(len(runs), memplan.MergeCursors.Of(arena.Limit()))
-	arena.Reserve(reserved)
-	defer arena.Reserve(-reserved)
+// Rewrite merges runs, a step at a time. It must be closed.
+type Rewrite struct {
+	arena     *arena.Arena
+	reserved  int64
+	cursors   []tree.RunCursor
+	merged    keys.Merger
+	next      *keys.Entry // nil at the end
+	hot       bool        // the block of the last entry read
+	retention *compaction.Retention
+	readBytes *atomic.Int64
+}
 
-	var merged keys.Merger
-	merged.Reset(sources)
-	var hot bool // the block of the last entry read
-	entries := func(yield func(*keys.Entry) bool) {
-		for e := merged.Seek(nil, keys.Forward); e != nil; e = merged.Step() {
-			if hot = cursors[merged.Source()].Hot(); !yield(e) {
+// NewRewrite begins to read runs. It adds to readBytes as it goes.
+func NewRewrite(ctx context.Context, t *tree.Tree, runs []tree.Run, retention *compaction.Retention, readBytes *atomic.Int64) *Rewrite {
+	r := &Rewrite{arena: t.Env.Arena, cursors: make([]tree.RunCursor, len(runs)), retention: retention, readBytes: readBytes}
+	plan := readPlan(len(runs), r.arena.Limit())
+	plan.Progress = readBytes
+	sources := make([]keys.Cursor, len(runs))
+	for i := range runs {
+		r.cursors[i].Reset(ctx, &runs[i], plan)
+		sources[i] = &r.cursors[i]
+	}
+	r.reserved = plan.MemoryFor(len(runs), memplan.MergeCursors.Of(r.arena.Limit()))
+	r.arena.Reserve(r.reserved)
+	r.merged.Reset(sources)
+	r.next = r.merged.Seek(nil, keys.Forward)
+	return r
+}
+
+// Step merges into out until it has written stepBytes, or read twice that, and finishes it.
+// It returns the key at which the next step begins, or nil after the last.
+func (r *Rewrite) Step(out *Output, stepBytes int64) (tables []*tree.Table, next []byte, err error) {
+	readBefore := r.readBytes.Load()
+	entries := r.entriesUntil(func() bool { return max(out.writtenBytes(), (r.readBytes.Load()-readBefore)/2) >= stepBytes })
+	for e := range r.retention.Fold(entries) {
+		if err = out.Add(e, r.retention.Judge(e), r.hot); err != nil {
+			break
+		}
+	}
+	if r.next != nil {
+		next = bytes.Clone(r.next.Key)
+	}
+	tables, err = out.Finish(cmp.Or(err, r.merged.Err()))
+	return tables, next, err
+}
+
+// entriesUntil yields the next entries, up to the last version of the key at which enough reports true.
+func (r *Rewrite) entriesUntil(enough func() bool) iter.Seq[*keys.Entry] {
+	return func(yield func(*keys.Entry) bool) {
+		var lastKey []byte
+		for ending := false; r.next != nil; r.next = r.merged.Step() {
+			if ending && !bytes.Equal(r.next.Key, lastKey) {
+				return
+			}
+			if !ending && enough() {
+				ending, lastKey = true, bytes.Clone(r.next.Key)
+			}
+			r.hot = r.cursors[r.merged.Source()].Hot()
+			if !yield(r.next) {
 				return
 			}
 		}
 	}
-	for e := range retention.Fold(entries) {
-		if err := o.Add(e, retention.Judge(e), hot); err != nil {
-			return o.Finish(err)
-		}
+}
+
+// Close releases the buffers.
+func (r *Rewrite) Close() {
+	for i := range r.cursors {
+		r.cursors[i].Close()
 	}
-	return o.Finish(merged.Err())
+	r.arena.Reserve(-r.reserved)
 }
 
 func readPlan(runs int, memory int64) sstable.Plan {

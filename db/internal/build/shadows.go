@@ -14,7 +14,8 @@ import (
 // the answers are averaged over the store's recent tables.
 const (
 	bytesPerFilterRead, maxFilterReads = 256 << 10, 16 // for each table
-	answersAveraged                    = 64
+	// The short average notices soon when overwrites begin, and the long one steadies it.
+	shortAverage, longAverage = 8, 64
 )
 
 // unasked is a key that no filter in memory has, and the tables whose filters might.
@@ -24,12 +25,33 @@ type unasked struct {
 	entries []int64 // of their runs
 }
 
-// shadowBytes estimates how many bytes of older versions each key like the probes hides.
-func (o *Output) shadowBytes(probes [][]byte, tableBytes int64) int64 {
+// shadowOf estimates what merging a new table to the bottom would free, besides its tombstones.
+// Its Adds take addBytes.
+func (o *Output) shadowOf(table *tree.Table, probes [][]byte, addBytes int64) int64 {
+	below := o.below
+	if o.onTop {
+		v, err := o.tree.Tables()
+		if err != nil {
+			return 0 // the store is closed, and the table will not be used
+		}
+		defer o.tree.Drop(v)
+		below = v.Runs
+	}
+	each := o.hiddenByEach(probes, below, table.Bytes)
+	// An Add makes no garbage of its base. A merge frees only the Add itself.
+	hidden := each*(table.Entries-table.Adds) + min(each*table.Adds, addBytes)
+	if hidden == 0 {
+		return 0
+	}
+	return hidden + table.Bytes - table.SummaryOffset // its summary and padding, which matter in a tiny table
+}
+
+// hiddenByEach estimates how many bytes of older versions each key like the probes hides.
+func (o *Output) hiddenByEach(probes [][]byte, below []tree.Run, tableBytes int64) int64 {
 	var hidden int64
 	var open []unasked
 	for _, key := range probes {
-		bytes, rest := o.askMemory(key)
+		bytes, rest := o.askMemory(key, below)
 		hidden += bytes
 		if bytes == 0 && len(rest.tables) > 0 {
 			open = append(open, rest)
@@ -47,11 +69,11 @@ func (o *Output) shadowBytes(probes [][]byte, tableBytes int64) int64 {
 }
 
 // askMemory returns the size of the version that key hides, or else the tables that were not asked.
-func (o *Output) askMemory(key []byte) (bytes int64, rest unasked) {
+func (o *Output) askMemory(key []byte, below []tree.Run) (bytes int64, rest unasked) {
 	rest.key = key
 	hash := sstable.Hash(key)
-	for i := range o.below {
-		table := o.below[i].Holding(key)
+	for i := range below {
+		table := below[i].Holding(key)
 		if table == nil {
 			continue
 		}
@@ -60,7 +82,7 @@ func (o *Output) askMemory(key []byte) (bytes int64, rest unasked) {
 			return entryBytes(table, key), rest
 		}
 		if !known {
-			rest.tables, rest.entries = append(rest.tables, table), append(rest.entries, o.below[i].Entries)
+			rest.tables, rest.entries = append(rest.tables, table), append(rest.entries, below[i].Entries)
 		}
 	}
 	return 0, rest
@@ -90,21 +112,22 @@ func entryBytes(t *tree.Table, key []byte) int64 {
 
 // Overwrites is a moving average of askVolume's answers. The zero value knows of none.
 type Overwrites struct {
-	mu      sync.Mutex
-	answers int
-	mean    float64
+	mu             sync.Mutex
+	answers        int
+	recent, steady float64
 }
 
 func (v *Overwrites) add(answer float64) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.answers = min(v.answers+1, answersAveraged)
-	v.mean += (answer - v.mean) / float64(v.answers)
+	v.answers++
+	v.recent += (answer - v.recent) / float64(min(v.answers, shortAverage))
+	v.steady += (answer - v.steady) / float64(min(v.answers, longAverage))
 }
 
-// share returns the part of new keys that are taken to hide an older version.
+// share returns the part of new keys that are taken to hide an older version. It errs on the high side, since space is bounded by it.
 func (v *Overwrites) share() float64 {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return min(v.mean, 1)
+	return min(max(v.recent, v.steady), 1)
 }

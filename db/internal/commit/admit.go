@@ -164,5 +164,5 @@ func (p *Pipeline) servePacer() {
 	if err := p.blockage(); err != nil {
 		p.pacer.refuseAll(err)
 	}
-	p.pacer.serve(p.rate())
+	p.pacer.serve(p.rate(), p.Limits().BurstBytes(p.memtables()))
 }

@@ -46,7 +46,8 @@ func (p *Pipeline) onOverdueTimer() {
 	p.checkOverdue()
 }
 
-// checkOverdue tells the limiters whether the oldest write that is not durable has waited too long.
+// checkOverdue tells the limiters whether the oldest write that is not durable has waited too long,
+// or every writer is waiting for CommitTables.
 // If it has not yet, it sets the timer for when it will have. It requires p.mu.
 func (p *Pipeline) checkOverdue() {
 	overdue := false
@@ -58,6 +59,7 @@ func (p *Pipeline) checkOverdue() {
 			p.overdueTimer.Reset(left)
 		}
 	}
+	overdue = overdue || p.gated
 	if p.overdue.Swap(overdue) != overdue {
 		for _, v := range p.tree.Volumes.All {
 			v.Limiter.SetOverdue(overdue)

@@ -75,11 +75,12 @@ func (p *pacer) take(ctx context.Context, bytes int64, rate float64) (time.Durat
 	}
 }
 
-// serve grants what the credit allows, soonest due first.
-func (p *pacer) serve(rate float64) {
+// serve grants what the credit allows, soonest due first, and about maxBytes at most.
+func (p *pacer) serve(rate float64, maxBytes int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.refill(rate)
+	p.credit = min(p.credit, float64(maxBytes))
 	for p.waiting.Len() > 0 && p.credit > 0 {
 		r, _ := p.waiting.Min()
 		p.credit -= r.bytes

@@ -21,6 +21,7 @@ func (p *Pipeline) CommitTables(ctx context.Context, edit tree.Ingest, txn *Txn)
 		return false, err
 	}
 	p.gated = true
+	p.checkOverdue()
 	if err := p.flush(ctx); err != nil {
 		p.openGate()
 		return false, err
@@ -60,5 +61,6 @@ func (p *Pipeline) CommitTables(ctx context.Context, edit tree.Ingest, txn *Txn)
 
 func (p *Pipeline) openGate() {
 	p.gated = false
+	p.checkOverdue()
 	p.broadcast()
 }

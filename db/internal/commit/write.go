@@ -141,7 +141,9 @@ func (p *Pipeline) add(w *Write) (seq keys.Seq, revealed bool) {
 	if revealed {
 		p.reveal(h)
 	} else {
+		h.bytes = int64(len(w.Batch.Data))
 		p.hidden = append(p.hidden, h)
+		p.hiddenBytes.Add(h.bytes)
 	}
 
 	if w.Durable {

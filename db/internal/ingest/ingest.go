@@ -47,6 +47,7 @@ func (s *Service) Begin(ctx context.Context, ascending bool) (*Ingest, error) {
 		s.tree.Unhold()
 		return nil, err
 	}
+	s.tree.Drop(version)
 	in := &Ingest{sorter: sorter{Service: s, version: version, addsValues: true}, ascending: ascending}
 	in.ctx, in.end = s.worker.UntilClose(ratelimit.WithClass(ctx, ratelimit.Flush))
 	take := in.addUnsorted
@@ -94,7 +95,7 @@ func (in *Ingest) commit(txn *commit.Txn) error {
 	taken, err := in.writes.CommitTables(in.ctx, edit, txn)
 	if taken {
 		in.worker.FlushBytes.Add(build.SumBytes(slices.Concat(in.runs...)))
-		in.setRuns(nil)
+		in.forgetRuns()
 		in.worker.Edited()
 	}
 	return err
@@ -134,6 +135,5 @@ func (in *Ingest) Close() {
 	in.end()
 	in.feed.wait()
 	in.discard()
-	in.tree.Drop(in.version)
 	in.tree.Unhold()
 }

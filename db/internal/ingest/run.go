@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+
 	"github.com/sluice/sluice/compaction"
 	"github.com/sluice/sluice/db/internal/build"
 	"github.com/sluice/sluice/db/internal/pressure"
@@ -23,7 +24,7 @@ type runWriter struct {
 
 func (s *sorter) newOutput(ctx context.Context) *build.Output {
 	return build.NewOutput(ctx, s.tree, build.Job{
-		Version: s.version, Below: s.version.Runs, Bytes: memplan.SortBuffer.Of(s.tree.Env.Arena.Limit()),
+		Version: s.version, OnTop: true, Bytes: memplan.SortBuffer.Of(s.tree.Env.Arena.Limit()),
 		Fences: s.fences, SeqBase: s.tree.Visible(), Overwrites: &s.overwrites,
 	})
 }
@@ -48,6 +49,8 @@ func (r *runWriter) add(e *keys.Entry, verdict compaction.Verdict) error {
 func (r *runWriter) pace() error {
 	bytes := r.unpaced
 	r.unpaced = 0
+	r.pacedBytes.Add(bytes)
+	r.worker.AddIncomingBytes(bytes)
 	return r.writes.PaceTables(r.ctx, bytes)
 }
 

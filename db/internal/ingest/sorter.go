@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync/atomic"
 
@@ -15,7 +16,6 @@ import (
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/memplan"
 	"github.com/sluice/sluice/internal/rangedel"
-	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/vfs"
 )
 
@@ -23,21 +23,22 @@ const (
 	// The runs of unsorted input are all cut at the same keys, into this many parts, or no merge of them would be short of the whole.
 	sortParts = 12
 	// maxRuns is the most that an ingest commits. More would slow every writer at once.
-	maxRuns = compaction.PacedRuns
+	maxRuns = compaction.CrowdedRuns
 )
 
 // sorter turns writes, which it numbers from 1, into sorted runs of tables.
 type sorter struct {
 	*Service
 	ctx        context.Context
-	version    *tree.Version
-	addsValues bool // so it must stay out of the reserve
+	version    *tree.Version // when it began; not held
+	addsValues bool          // so it must stay out of the reserve
 	hasAdds    bool
 
 	count      keys.Seq
 	runs       [][]*tree.Table // oldest first
 	deletes    rangedel.Set
 	tableBytes atomic.Int64
+	pacedBytes atomic.Int64 // that the worker counts as incoming
 
 	fences  [][]byte // the store's, and those chosen from the first full buffer
 	sorted  *runWriter
@@ -188,8 +189,9 @@ func (s *sorter) mergeRuns(from, to int) error {
 	if s.addsValues && build.SumBytes(merged) > s.writes.Limits().ValueBytes {
 		return vfs.ErrNoSpace
 	}
-	out := s.newOutput(ratelimit.WithClass(s.ctx, ratelimit.Compaction))
-	tables, err := out.Rewrite(inputs, s.lastWrites(), new(atomic.Int64))
+	rewrite := build.NewRewrite(s.ctx, s.tree, inputs, s.lastWrites(), new(atomic.Int64))
+	tables, _, err := rewrite.Step(s.newOutput(s.ctx), math.MaxInt64)
+	rewrite.Close()
 	if err != nil {
 		return err
 	}
@@ -208,5 +210,11 @@ func (s *sorter) discard() {
 		s.buffer.Unref()
 	}
 	s.tree.Discard(slices.Concat(s.runs...)...)
+	s.forgetRuns()
+}
+
+// forgetRuns is for runs that have been committed or discarded.
+func (s *sorter) forgetRuns() {
+	s.worker.AddIncomingBytes(-s.pacedBytes.Swap(0))
 	s.setRuns(nil)
 }

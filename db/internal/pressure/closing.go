@@ -11,15 +11,15 @@ type Closing struct {
 	NextBytes       int64 // of the most urgent merge that is left
 }
 
-// MustMerge reports whether Close should carry out the next merge. A store that was open long
-// enough to merge a slice abandons it, since pacing holds such a store within its bounds. Any other
-// does what is cheap, and if its writers are being slowed, a slice's worth at any price.
+// MustMerge reports whether Close should carry out a step of the next merge. A store that was open long
+// enough for a usual merge abandons it, since pacing holds such a store within its bounds. Any other
+// does what is cheap, and if its writers are being slowed, one usual merge's worth at any price.
 func (p *Pace) MustMerge(c Closing) bool {
-	if c.MergedWhileOpen > max(p.sliceBytes, p.cheapBytes) {
+	if c.MergedWhileOpen > max(p.usualMergeBytes, p.cheapBytes) {
 		return false
 	}
 	if c.MergedSince+c.NextBytes <= p.cheapBytes {
 		return true
 	}
-	return p.Debt > 0 && c.MergedWhileOpen+c.MergedSince < p.sliceBytes
+	return p.Debt > 0 && c.MergedWhileOpen+c.MergedSince < p.usualMergeBytes
 }

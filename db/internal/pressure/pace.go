@@ -10,20 +10,33 @@ import (
 
 // Debt is how far merges have fallen behind, from 0, where writers need not care, to 1.
 const (
-	// Runs are debt from compaction.PacedRuns to trickleRuns. Writers stop at stopRuns, which
-	// leaves room under compaction.MaxRuns for the memtables that they have already filled.
-	trickleRuns = compaction.MaxRuns - 4
-	stopRuns    = compaction.MaxRuns - 2
+	// Runs are debt from compaction.PacedRuns to steadyRuns, where writers leave merges enough of the
+	// bandwidth to keep up. If runs still pile up, from compaction.CrowdedRuns writers are brought to a trickle.
+	steadyRuns, steadyDebt = 34, 0.8
+	trickleRuns            = compaction.MaxRuns - 4
+	// Writers stop at stopRuns, which leaves room under compaction.MaxRuns for the memtables that they have already filled.
+	stopRuns = compaction.MaxRuns - 2
 	// An ingest's runs count before it commits, so that merges make room for them in time. They
 	// count only this far, since no merge can remove them and the ingest must be able to finish.
 	maxIncomingDebt = 0.75
+
+	// While scans pay for the runs, those are debt from compaction.ScannedPacedRuns to here.
+	// Scans can begin at any moment, so they slow writers without bringing them to a trickle.
+	scannedSlowestRuns = 12
+	maxScanDebt        = 0.85
+
+	// The filters of the upper runs are debt as they come to fill their memory.
+	pacedFilterFill, slowestFilterFill = 0.7, 1.1
+	maxFilterDebt                      = 0.85
 
 	// Garbage is debt between these two. The second is short of compaction.MaxGarbage, since a
 	// merge frees nothing until it ends.
 	pacedGarbage, slowestGarbage = 0.45, 0.75
 	// Garbage can appear all at once, so it slows writers without bringing them to a trickle.
 	maxGarbageDebt = 0.85
-	// At that debt writers get at most this part of what merges are seen to move, which is
+	// Expired data is only read to be dropped, so merges keep up with it if writers leave them over half of the bandwidth.
+	maxExpiryDebt = 0.6
+	// At maxGarbageDebt writers get at most this part of what merges are seen to move, which is
 	// far under the volume's bandwidth if other stores share it or the processor is the limit.
 	mergeSpeedShare = 16
 
@@ -38,6 +51,11 @@ const (
 
 	// Pacing begins once a full memtable is waiting, and is at its slowest at this much more.
 	backlogSlack = 0.6
+	burstShare   = 8 // of a memtable
+
+	// Every later write waits for the durable ones before it. So pacing begins once the log has this
+	// much to write, and is at its slowest at twice that: in the pacer, a small write can pass large ones.
+	logTime = 150 * time.Millisecond
 
 	// midpointSpeed is the rate, as a multiple of the bandwidth, when the backlog is halfway through its slack.
 	midpointSpeed = 1.5
@@ -55,22 +73,23 @@ type Pace struct {
 	Debt    float64
 	Stopped bool // there are so many runs that no more may be made
 
-	bytesPerSec   float64
-	debtRate      float64
-	flushBytes    int64 // what flushes write in flushTime
-	memtableRoom  int64
-	committedRuns int
-	sliceBytes    int64
-	cheapBytes    int64 // of merging at Close
+	bytesPerSec     float64
+	logBytesPerSec  float64
+	debtRate        float64
+	flushBytes      int64 // what flushes write in flushTime
+	memtableRoom    int64
+	committedRuns   int
+	usualMergeBytes int64
+	cheapBytes      int64 // of merging at Close
 }
 
-func decidePace(s *Store, room *Room) Pace {
+func decidePace(s *Store, room *Room, urgency *Urgency) Pace {
 	bandwidth, known := s.tableBandwidth()
 	p := Pace{
-		Debt: Debt(s.Tree), Stopped: s.Tree.Runs >= stopRuns,
-		bytesPerSec: float64(bandwidth), committedRuns: s.Tree.Runs,
+		Debt: debtOf(s.Tree, urgency.ScanLoad), Stopped: s.Tree.Runs >= stopRuns,
+		bytesPerSec: float64(bandwidth), logBytesPerSec: float64(s.logBandwidth()), committedRuns: s.Tree.Runs,
 		flushBytes: math.MaxInt64, memtableRoom: room.ValueBytes / roomShare,
-		sliceBytes: s.Tree.LargestSliceBytes,
+		usualMergeBytes: s.Tree.MergeRoomBytes,
 	}
 	if known {
 		p.flushBytes = int64(p.bytesPerSec * flushTime.Seconds())
@@ -88,12 +107,16 @@ func decidePace(s *Store, room *Room) Pace {
 	return p
 }
 
-// Debt returns how near a tree is to its bounds.
-func Debt(t Tree) float64 {
-	byRuns := ramp(float64(t.Runs), compaction.PacedRuns, trickleRuns)
-	byIncoming := min(ramp(float64(t.Runs+t.IncomingRuns), compaction.PacedRuns, trickleRuns), maxIncomingDebt)
+// debtOf returns how near a tree is to its bounds.
+func debtOf(t Tree, scanLoad float64) float64 {
+	byRuns := ramp(float64(t.Runs), compaction.PacedRuns, steadyRuns) * steadyDebt
+	byRuns += ramp(float64(t.Runs), compaction.CrowdedRuns, trickleRuns) * (1 - steadyDebt)
+	byIncoming := min(ramp(float64(t.Runs+t.IncomingRuns), compaction.CrowdedRuns, trickleRuns), maxIncomingDebt)
 	byGarbage := ramp(t.Garbage, pacedGarbage, slowestGarbage) * maxGarbageDebt
-	return max(byRuns, byIncoming, byGarbage)
+	byScans := ramp(float64(t.Runs), compaction.ScannedPacedRuns, scannedSlowestRuns) * maxScanDebt * scanLoad
+	byFilters := ramp(t.FilterFill, pacedFilterFill, slowestFilterFill) * maxFilterDebt
+	byExpiry := ramp(t.Dead, pacedGarbage, compaction.MaxGarbage) * maxExpiryDebt
+	return max(byRuns, byIncoming, byGarbage, byExpiry, byScans, byFilters)
 }
 
 // ramp rises from 0 to 1 as x goes from low to high.
@@ -115,9 +138,13 @@ func (p *Pace) Rate(m Memtables) float64 {
 	}
 	backlog, pool := p.backlog(m), poolUse(m)
 	trickle := min(max(p.bytesPerSec/trickleShare, minTrickleBytesPerSec), maxTrickleBytesPerSec)
+	backlog = max(backlog, ramp(float64(m.WaitingBytes)/(p.logBytesPerSec*logTime.Seconds()), 1, 2))
 	rate := max(min(p.debtRate, p.rateAt(backlog, 1-backlog)), trickle)
 	return min(rate, p.rateAt(pool, 1-pool))
 }
+
+// BurstBytes returns the most that waiting writers may be granted at one moment. Rate does not know of them until they have written.
+func (p *Pace) BurstBytes(m Memtables) int64 { return p.MemtableBytes(m) / burstShare }
 
 // Backlogged reports whether memtables hold all that they should until a flush ends.
 func (p *Pace) Backlogged(m Memtables) bool { return p.backlog(m) == 1 || poolUse(m) == 1 }

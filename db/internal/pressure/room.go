@@ -43,8 +43,9 @@ type Room struct {
 	Keep []Keep // for each volume
 	Log  LogRoom
 
-	mergeHasSpace   bool
-	smallSliceBytes int64 // the most that a slice of a small store holds
+	mergeHasSpace bool
+	minTableBytes int64
+	incomingRuns  int64
 }
 
 // Keep is the free space on a volume that new tables leave alone.
@@ -69,7 +70,7 @@ func (l *LogRoom) FileFits(bytes, freeBytes int64) bool {
 func decideRoom(s *Store) Room {
 	r := Room{
 		Keep:          make([]Keep, len(s.Volumes)),
-		mergeHasSpace: s.MergeHasSpace, smallSliceBytes: 2 * memplan.MinTable.Of(s.MemoryBytes),
+		mergeHasSpace: s.MergeHasSpace, minTableBytes: memplan.MinTable.Of(s.MemoryBytes), incomingRuns: int64(s.Tree.IncomingRuns),
 	}
 	r.Keep[0].Bytes = s.ManifestRoomBytes + deleteReserveBytes
 	home, free := s.Volumes[0].FreeBytes, int64(0)
@@ -78,7 +79,7 @@ func decideRoom(s *Store) Room {
 			free += v.FreeBytes
 		}
 	}
-	reserve := s.Tree.LargestSliceBytes + r.Keep[0].Bytes
+	reserve := s.Tree.MergeRoomBytes + r.Keep[0].Bytes
 	r.ValueBytes = free - reserve
 	r.DeleteBytes = free + s.BallastBytes - s.ManifestRoomBytes - lastDeleteBytes
 	r.MergeBytes = free - s.ManifestBytes
@@ -177,7 +178,7 @@ func (l *Limits) Fit(w Write, m Memtables) Verdict {
 		}
 	case Tables:
 		// The reserve will grow with its tables. Without that, no merge would fit and no delete would free any space.
-		if max(w.Bytes/compaction.SplitShare, min(w.Bytes, l.smallSliceBytes)) > l.ValueBytes {
+		if l.reserveGrowth(w.Bytes) > l.ValueBytes {
 			return NoSpace
 		}
 	case Deletes:
@@ -185,6 +186,13 @@ func (l *Limits) Fit(w Write, m Memtables) Verdict {
 	case DropsTable:
 	}
 	return Fits
+}
+
+// reserveGrowth returns the most that an ingest of so many bytes adds to the room that a merge
+// needs: a slice of it, or else a table of each of its runs, of the run being written, and of a step.
+func (r *Room) reserveGrowth(bytes int64) int64 {
+	slice := max(bytes/compaction.SplitShare, min(bytes, 2*r.minTableBytes))
+	return min(slice, (r.incomingRuns+2)*compaction.TableBytes(bytes, r.minTableBytes))
 }
 
 func (l *Limits) fitDeletes(bytes int64, m Memtables) Verdict {

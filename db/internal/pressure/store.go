@@ -8,6 +8,7 @@ type Store struct {
 	Tree    Tree
 	Recent  Activity
 
+	Processors        int
 	MemoryBytes       int64 // the whole budget
 	LogBytes          int64 // of the log's files
 	BallastBytes      int64 // that the store can free on the home volume at once
@@ -23,6 +24,7 @@ type Store struct {
 type Volume struct {
 	FreeBytes   int64
 	BytesPerSec int64 // not positive if no limit is known
+	IOPS        int64 // the same
 	TakesTables bool
 	TakesLog    bool
 }
@@ -32,9 +34,11 @@ type Tree struct {
 	Runs         int
 	IncomingRuns int     // that ingests have written and not yet committed
 	Garbage      float64 // overwritten and deleted data, as a multiple of live data
+	Dead         float64 // the same for data that has expired, or lies in deleted ranges
+	FilterFill   float64 // the filters of the upper runs, as a multiple of the memory for them
 
-	Bytes             int64
-	LargestSliceBytes int64 // the most that one merge usually writes
+	Bytes          int64
+	MergeRoomBytes int64 // the free space that the largest usual merge needs
 }
 
 // Activity is what happened in about the last second.
@@ -53,6 +57,7 @@ type Activity struct {
 // Memtables describes the writes that are in memory.
 type Memtables struct {
 	BacklogBytes int64 // of this store, that no flush has reached
+	WaitingBytes int64 // of this store, whose writers are waiting for the log
 
 	PoolBytes      int64 // of all stores in the pool that can flush
 	PoolLimitBytes int64 // the memory budget, less the memtables of stores that cannot
@@ -65,16 +70,38 @@ type Limits struct {
 	Pace
 	Room
 	Urgency
+	Merging
 }
 
 // Decide is the policy.
 func Decide(s *Store) *Limits {
-	room := decideRoom(s)
-	return &Limits{Pace: decidePace(s, &room), Room: room, Urgency: decideUrgency(s)}
+	room, urgency := decideRoom(s), decideUrgency(s)
+	return &Limits{Pace: decidePace(s, &room, &urgency), Room: room, Urgency: urgency, Merging: decideMerging(s, &room)}
 }
 
-// assumedBytesPerSec stands in for a bandwidth that has no known limit.
-const assumedBytesPerSec = 256 << 20
+// These stand in for a budget that has no known limit.
+const assumedBytesPerSec, assumedIOPS = 256 << 20, 10_000
+
+func (s *Store) logBandwidth() int64 {
+	for _, v := range s.Volumes {
+		if v.TakesLog && v.BytesPerSec > 0 {
+			return v.BytesPerSec
+		}
+	}
+	return assumedBytesPerSec
+}
+
+// tableIOPS returns the operations a second of the volumes that take tables.
+func (s *Store) tableIOPS() (iops int64) {
+	for _, v := range s.Volumes {
+		if v.TakesTables && v.IOPS > 0 {
+			iops += v.IOPS
+		} else if v.TakesTables {
+			iops += assumedIOPS
+		}
+	}
+	return iops
+}
 
 // tableBandwidth returns the bandwidth of the volumes that take tables.
 func (s *Store) tableBandwidth() (bytesPerSec int64, known bool) {

@@ -22,6 +22,8 @@ type editor struct {
 	manifest atomic.Pointer[manifest.Manifest]
 	failure  atomic.Pointer[error]
 	shortage atomic.Pointer[error]
+
+	bytesUntilRefence int64 // under editing
 }
 
 // Manifest returns the manifest last saved.
@@ -70,7 +72,7 @@ func (t *Tree) Save(ctx context.Context, e Edit) (*SavedEdit, error) {
 		for _, table := range e.added() {
 			table.live.Store(true)
 		}
-		if err := t.write(ctx, m); err != nil {
+		if err := t.write(ctx, m, classOf(e)); err != nil {
 			t.failure.Store(new(fmt.Errorf("saving the manifest: %w", err)))
 		}
 	}
@@ -83,10 +85,18 @@ func (t *Tree) Save(ctx context.Context, e Edit) (*SavedEdit, error) {
 	return &SavedEdit{t, e, m}, nil
 }
 
-func (t *Tree) write(ctx context.Context, m *manifest.Manifest) error {
+// classOf returns the priority of an edit's save. Durable writers are waiting for a new log file.
+func classOf(e Edit) ratelimit.Class {
+	if _, ok := e.(SetLog); ok {
+		return ratelimit.Foreground
+	}
+	return ratelimit.Flush
+}
+
+func (t *Tree) write(ctx context.Context, m *manifest.Manifest, class ratelimit.Class) error {
 	defer t.shortage.Store(nil)
 	// A save that was abandoned could land after a later one.
-	steady := ratelimit.WithClass(context.WithoutCancel(ctx), ratelimit.Flush)
+	steady := ratelimit.WithClass(context.WithoutCancel(ctx), class)
 	for attempt := 1; ; attempt++ {
 		err := t.Volumes.Save(steady, m)
 		if err == nil || !t.Volumes.Shortage(steady, err) {
@@ -120,7 +130,7 @@ func (s *SavedEdit) Publish() {
 	case Flush:
 		mems = mems[:len(mems)-1]
 	case Merge:
-		t.forgetMerge(e.Of)
+		t.advanceMerge(e.Of, e.Rest, version)
 	case Ingest:
 		defer t.visible.Store(e.Base + e.Count) // once the state holds it
 	}

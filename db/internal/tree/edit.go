@@ -37,28 +37,40 @@ func (e Flush) change(t *Tree, m *manifest.Manifest) {
 	for f := range e.Memtable.Deletes().All() {
 		m.Deletes = m.Deletes.With(f)
 	}
-	t.reshape(m, nil)
+	t.reshape(m, t.runningBeside(nil), len(m.Levels)-1, e.Tables)
 }
 
-// Merge replaces a merge's inputs with its output.
+// Merge replaces a merge's inputs with its output. If Rest is not nil that is only a step, and
+// replaces what lies before Rest's span. The merge's claim then shrinks to Rest, and otherwise ends.
 type Merge struct {
 	Of     *RunningMerge
 	Tables []*Table
+
+	Rest         *compaction.Plan
+	TrimmedBytes map[uint64]int64 // by number, of each input that Rest begins within: its file's bytes before there
 }
 
 func (e Merge) added() []*Table { return e.Tables }
 
 func (e Merge) change(t *Tree, m *manifest.Manifest) {
-	plan := e.Of.Plan
-	merged := map[uint64]bool{}
+	plan, running := e.Of.Plan, t.runningBeside(e.Of)
+	spent := map[uint64]bool{}
 	for _, table := range slices.Concat(plan.Inputs...) {
-		merged[table.Num] = true
+		spent[table.Num] = e.Rest == nil || !table.Span.Overlaps(e.Rest.Span)
 	}
 	for level := plan.Low; level <= plan.High; level++ {
-		m.Levels[level] = slices.DeleteFunc(m.Levels[level], func(table *manifest.Table) bool { return merged[table.Num] })
+		m.Levels[level] = slices.DeleteFunc(m.Levels[level], func(table *manifest.Table) bool { return spent[table.Num] })
+		for i, table := range m.Levels[level] {
+			if bytes, cut := e.TrimmedBytes[table.Num]; cut {
+				m.Levels[level][i] = table.Trim(e.Rest.Span.Start, bytes)
+			}
+		}
 	}
 	m.Levels[plan.Low] = compaction.Insert(m.Levels[plan.Low], spanOf, described(e.Tables)...)
-	t.reshape(m, e.Of)
+	if e.Rest != nil {
+		running = append(running, e.Rest)
+	}
+	t.reshape(m, running, 0, e.Tables)
 }
 
 // Ingest adds a commit that was written straight to tables, and reveals it. Its writes
@@ -83,7 +95,7 @@ func (e Ingest) change(t *Tree, m *manifest.Manifest) {
 	for f := range e.Deletes.All() {
 		m.Deletes = m.Deletes.With(rangedel.Fragment{Span: f.Span, Seq: e.Base + f.Seq})
 	}
-	t.reshape(m, nil)
+	t.reshape(m, t.runningBeside(nil), 0, e.added())
 }
 
 // Written returns the spans that e writes to.
@@ -101,7 +113,7 @@ func (e Ingest) Written() rangedel.Set {
 // DropDeleted removes the tables that deleted ranges cover, once no snapshot holds them.
 type DropDeleted struct{ noTables }
 
-func (DropDeleted) change(t *Tree, m *manifest.Manifest) { t.reshape(m, nil) }
+func (DropDeleted) change(t *Tree, m *manifest.Manifest) { t.reshape(m, t.runningBeside(nil), 0, nil) }
 
 // SetLog replaces the list of files that recovery will read.
 type SetLog struct {

@@ -11,12 +11,13 @@ import (
 )
 
 // RunningMerge is a claim on some tables: until it ends, no edit moves or drops them, or sinks others among them.
+// Only its own Merge edits change Plan and Version, under Tree.mu.
 type RunningMerge struct {
-	Plan *compaction.Plan
+	Plan *compaction.Plan // what is left to do
 	// Version holds only the tables that overlap the plan at or below its levels,
 	// so that a long merge does not keep other merges' inputs on the disk.
 	Version   *Version
-	ReadBytes atomic.Int64 // of its inputs
+	ReadBytes atomic.Int64 // of Plan's inputs
 }
 
 // TablesAndMerges is Tables, with the merges that are running on them and how far each has come.
@@ -88,6 +89,18 @@ func (t *Tree) EndMerge(merge *RunningMerge) {
 	t.forgetMerge(merge)
 	t.mu.Unlock()
 	t.Drop(merge.Version)
+}
+
+// advanceMerge shrinks a claim to the rest of its plan, in the tables of v, or ends it if there is no rest. It requires t.mu.
+func (t *Tree) advanceMerge(merge *RunningMerge, rest *compaction.Plan, v *Version) {
+	if rest == nil {
+		t.forgetMerge(merge)
+		return
+	}
+	before := merge.Version
+	merge.Plan, merge.Version = rest, v.narrow(rest.Span, rest.High)
+	merge.ReadBytes.Store(0)
+	t.Drop(before)
 }
 
 // forgetMerge requires t.mu.
