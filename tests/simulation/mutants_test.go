@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -16,11 +17,11 @@ var runMutants = flag.Bool("mutants", false, "run TestMutants, which builds the 
 type mutant struct{ name, file, old, new string }
 
 var mutants = []mutant{
-	{"table not synced", "db/internal/background/output.go",
+	{"table not synced", "db/internal/build/output.go",
 		"err = t.file.Sync(o.ctx)", "if !BUG { err = t.file.Sync(o.ctx) }"},
-	{"directory of new tables not synced", "db/internal/background/output.go",
+	{"directory of new tables not synced", "db/internal/build/output.go",
 		"err = v.FS.SyncDir(o.ctx, v.Dir)", "if !BUG { err = v.FS.SyncDir(o.ctx, v.Dir) }"},
-	{"directory of a log file not synced", "db/internal/commit/log.go",
+	{"directory of a log file not synced", "db/internal/commit/logfiles.go",
 		"if err := log.FS.SyncDir(ctx, log.Dir); err != nil {", "if BUG {} else if err := log.FS.SyncDir(ctx, log.Dir); err != nil {"},
 	{"manifest not synced", "vfs/writer.go",
 		"err = f.Sync(ctx)", "if !BUG { err = f.Sync(ctx) }"},
@@ -54,7 +55,7 @@ var mutants = []mutant{
 		"marks := saved.upTo(last)", "marks := saved.upTo(last); if BUG { marks = nil }"},
 	{"saved record loaded though a later table has its key", "db/internal/warm/load.go",
 		"if table == nil || table.Newest() < e.Seq {", "if BUG || table == nil || table.Newest() < e.Seq {"},
-	{"tombstone dropped too early", "compaction/sieve.go",
+	{"tombstone dropped too early", "compaction/retention.go",
 		"if s.Bottom &&", "if (BUG || s.Bottom) &&"},
 	{"snapshots ignored by merges", "db/internal/tree/snapshot.go",
 		"if snapshot.Seq < final.Seq {", "if !BUG && snapshot.Seq < final.Seq {"},
@@ -64,8 +65,47 @@ var mutants = []mutant{
 		"err = errors.Join(err, s.file.Close())", "if !BUG { err = errors.Join(err, s.file.Close()) }"},
 	{"memtables not freed", "db/internal/commit/flush.go",
 		"b.Unref()", "if !BUG { b.Unref() }"},
-	{"Close waits for space", "db/internal/tree/edit.go",
-		"(t.Closed() ||", "(!BUG && t.Closed() ||"},
+	{"Close waits for space", "db/internal/tree/apply.go",
+		"if t.Closed() ||", "if !BUG && t.Closed() ||"},
+	{"keys read that were trimmed off", "db/internal/tree/cursor.go",
+		"return table.TrimmedBytes > 0 &&", "return !BUG && table.TrimmedBytes > 0 &&"},
+}
+
+// pressureMutants each undo one rule of pace or room. A bug may take several substitutions.
+var pressureMutants = []mutant{
+	{"large batches not paced", "db/internal/ingest/run.go",
+		"return r.writes.PaceTables(", "if BUG { return nil }; return r.writes.PaceTables("},
+	{"durable writes not paced", "db/internal/commit/admit.go",
+		"waited, err := p.pace(ctx, size)", "if BUG && w.Durable { return nil }; waited, err := p.pace(ctx, size)"},
+	{"small writes wait behind large ones", "db/internal/commit/pacer.go",
+		"p.waiting.Set(r)", "if BUG { r.due = 0 }; p.waiting.Set(r)"},
+	{"overdue writes wait behind reads", "db/internal/commit/overdue.go",
+		"v.Limiter.SetOverdue(overdue)", "v.Limiter.SetOverdue(overdue && !BUG)"},
+	{"ingests wait for room for their runs", "db/internal/ingest/ingest.go",
+		"if len(in.runs) > 1 {", "if len(in.runs) > 1 && !BUG {"},
+	{"ingests wait for room for their runs", "db/internal/background/review.go",
+		"w.incomingRuns.Add(int64(n))", "if !BUG { w.incomingRuns.Add(int64(n)) }"},
+	{"filters not in memory taken to match", "db/internal/build/shadows.go",
+		"if maybe {", "if maybe || BUG && !known {"},
+	{"progress of a failed merge kept", "db/internal/background/merge.go",
+		"m.ReadBytes.Store(0)", "if !BUG { m.ReadBytes.Store(0) }"},
+	{"log and tables take all of home", "db/internal/pressure/room.go",
+		"r.decideBallast(s)\n	return r", "r.decideBallast(s); if BUG { clear(r.Keep); r.BallastBytes, r.Log = 0, LogRoom{FileBytes: 1 << 18, MemtableBytes: 1 << 40} }; return r"},
+	{"a full home volume goes unnoticed", "db/internal/pressure/room.go",
+		"homeRoom < 0 {", "homeRoom < 0 && !BUG {"},
+}
+
+// stories names the known story that is to catch each of pressureMutants.
+var stories = map[string]string{
+	"large batches not paced":              "large batches",
+	"durable writes not paced":             "many durable writers",
+	"small writes wait behind large ones":  "many durable writers",
+	"overdue writes wait behind reads":     "NoSync beside scans|log beside many Gets",
+	"ingests wait for room for their runs": "ingest beside writers",
+	"filters not in memory taken to match": "filters beyond memory",
+	"progress of a failed merge kept":      "retried merges",
+	"log and tables take all of home":      "small home volume",
+	"a full home volume goes unnoticed":    "home filled by another",
 }
 
 // bugVariable names the bug that is on, so that one build serves them all.
@@ -78,7 +118,11 @@ func TestMutants(t *testing.T) {
 	}
 	binary := buildWith(t, plantBugs(t))
 	quickSet := func(bug string) ([]byte, error) {
-		run := exec.Command(binary, "-test.failfast", "-test.timeout=5m")
+		tests := "-test.skip=TestPressure"
+		if story, ok := stories[bug]; ok {
+			tests = "-test.run=TestPressure/(" + story + ")"
+		}
+		run := exec.Command(binary, tests, "-test.failfast", "-test.timeout=5m")
 		run.Env = append(os.Environ(), bugVariable+"="+bug)
 		return run.CombinedOutput()
 	}
@@ -89,7 +133,7 @@ func TestMutants(t *testing.T) {
 		}
 	})
 	verdict := regexp.MustCompile(`(seed|at operation|after write) \d+: .*`)
-	for _, m := range mutants {
+	for _, m := range slices.CompactFunc(slices.Concat(mutants, pressureMutants), func(a, b mutant) bool { return a.name == b.name }) {
 		t.Run(m.name, func(t *testing.T) {
 			t.Parallel()
 			out, err := quickSet(m.name)
@@ -101,18 +145,23 @@ func TestMutants(t *testing.T) {
 	}
 }
 
+var packageClause = regexp.MustCompile(`(?m)^package \w+$`)
+
+// TestMutantsApply keeps the substitutions in step with the source, without building them.
+func TestMutantsApply(t *testing.T) { plantBugs(t) }
+
 // plantBugs returns the changed files, by path.
 func plantBugs(t *testing.T) map[string]string {
 	sources := map[string]string{}
-	for _, m := range mutants {
+	for _, m := range slices.Concat(mutants, pressureMutants) {
 		path := enginePath(t, m.file)
 		if sources[path] == "" {
 			source, err := os.ReadFile(path)
 			must(t, err)
-			sources[path] = strings.Replace(string(source), "import (", `import (plantedOS "os"`, 1)
+			sources[path] = packageClause.ReplaceAllString(string(source), `$0; import plantedOS "os"`)
 		}
 		if n := strings.Count(sources[path], m.old); n != 1 {
-			t.Fatalf("%s: %s holds %q %d times", m.name, m.file, m.old, n)
+			t.Errorf("%s: %s holds %q %d times", m.name, m.file, m.old, n)
 		}
 		on := fmt.Sprintf("(plantedOS.Getenv(%q) == %q)", bugVariable, m.name)
 		sources[path] = strings.Replace(sources[path], m.old, strings.ReplaceAll(m.new, "BUG", on), 1)

@@ -55,7 +55,7 @@ func explore(t *testing.T, first uint64, struck *tally, more func(seed uint64) b
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for seed := first + taken.Add(1) - 1; more(seed) && !t.Failed(); seed = first + taken.Add(1) - 1 {
-				if err := simulate(t, func() *world { return randomWorld(seed, struck) }, liveRandomly); err != nil {
+				if err := runSeed(t, seed, struck); err != nil {
 					t.Errorf("seed %d: %v", seed, err)
 				}
 			}
@@ -63,6 +63,17 @@ func explore(t *testing.T, first uint64, struck *tally, more func(seed uint64) b
 	}
 	workers.Wait()
 	t.Logf("from seed %d on: %v", first, struck)
+}
+
+// In a soak, one seed in pressedEvery is for a pressed world, which takes far longer than the others.
+const pressedEvery = 200
+
+func runSeed(t *testing.T, seed uint64, struck *tally) error {
+	if seed%pressedEvery == 0 && !*stalled {
+		_, err := tellRandom(t, seed, struck)
+		return err
+	}
+	return simulate(t, func() *world { return randomWorld(seed, struck) }, liveRandomly)
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }

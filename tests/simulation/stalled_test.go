@@ -24,6 +24,7 @@ var (
 
 var stalledPackages = []string{
 	"db", "cache", "sstable", "wal", "internal/arena", "db/internal/background", "db/internal/backup", "db/internal/commit",
+	"db/internal/build", "db/internal/ingest",
 	"db/internal/memtable", "db/internal/recovery", "db/internal/tree", "db/internal/view", "db/internal/volume",
 }
 
