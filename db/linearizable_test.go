@@ -1,6 +1,7 @@
 package db_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -81,6 +82,20 @@ func randomAccess(s *rig.Store, random *rand.Rand, id uint64) (a access, err err
 		return a, w.Update(s.Ctx, func(txn *db.Txn) error {
 			return errors.Join([]func(db.Reader) error{get, scan}[choice%2](txn), txn.Put([]byte{byte(other)}, value))
 		})
+	case 10, 11: // it may read a commit that is not durable yet, and must not return before that is
+		outcome := []error{nil, errAbandoned}[choice%2]
+		if err := w.Update(s.Ctx, func(txn *db.Txn) error { return cmp.Or(scan(txn), outcome) }); err != outcome {
+			return a, err
+		}
+		return a, nil
+	case 12, 13: // a hot key
+		key, a.set[0] = 0, id
+		txn, err := s.Begin(s.Ctx)
+		if err != nil {
+			return a, err
+		}
+		defer txn.Discard()
+		return a, cmp.Or(get(txn), txn.Put([]byte{0}, value), txn.Commit(s.Ctx))
 	case 7, 8:
 		return a, scan(s.DB)
 	case 9:

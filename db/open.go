@@ -28,6 +28,11 @@ func Open(ctx context.Context, dir string, opts Options) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	return start(ctx, opts, config, pool)
+}
+
+// start opens the store that config describes, and sets its goroutines going.
+func start(ctx context.Context, opts Options, config recovery.Config, pool *Pool) (*DB, error) {
 	t, recovered, err := recovery.Open(ctx, config)
 	if errors.Is(err, ErrLocked) {
 		return nil, fmt.Errorf("%w; close it there first, or open a Checkpoint of it", err)

@@ -15,7 +15,7 @@ var order = [][]string{
 	{"internal/alarm", "internal/arena", "internal/keys", "internal/wire", "tests/layers", "tests/simulation/stall"},
 	{"ratelimit", "internal/codec", "internal/expiry", "internal/rangedel"},
 	{"vfs", "cache", "internal/batch", "internal/counter"},
-	{"vfs/memfs", "vfs/emulate", "cache/local"},
+	{"vfs/memfs", "vfs/emulate", "vfs/heapfs", "cache/local"},
 	{"vfs/internal/vfstest"},
 	{"sstable", "wal"},
 	{"db/internal/manifest", "db/internal/memtable"},
@@ -32,7 +32,7 @@ var order = [][]string{
 	{"ycsb/sluicestore"},
 	{"cmd/internal/study"},
 	{"cmd/internal/advise"},
-	{"cmd/sluice", "examples/kubernetes/orders", "examples/replicated"},
+	{"cmd/sluice", "examples/kubernetes/orders", "examples/metering", "examples/replicated"},
 }
 
 // engineLibraries is all that a program which imports only db builds.
