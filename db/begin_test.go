@@ -29,7 +29,7 @@ func everyTxnCall(ctx context.Context, txn *db.Txn) []error {
 	return []error{
 		get, has, deadline, many, iterator, txn.Scan(ctx, db.Range{}, func(_, _ []byte) bool { return true }),
 		txn.Put(key, nil), txn.PutTTL(key, nil, time.Hour), txn.PutUntil(key, nil, time.Time{}),
-		txn.Delete(key), txn.DeleteRange(nil, nil), txn.Append(key, nil), txn.Commit(ctx),
+		txn.Delete(key), txn.DeleteRange(nil, nil), txn.Add(key, 1), txn.Append(key, nil), txn.Commit(ctx),
 	}
 }
 
@@ -158,6 +158,32 @@ func TestLongTransactionFindsItsOneConflict(t *testing.T) {
 			s.Must(errors.Join(err, txn.Put([]byte("mine"), nil)))
 			s.Fill(0, 1000, 100)
 			s.Is(txn.Commit(s.Ctx), want)
+		}
+	})
+}
+
+func TestAddConflictsOnlyIfTheTransactionReadsItsKey(t *testing.T) {
+	rig.Run(t, db.Options{}, func(s *rig.Store) {
+		blind, reading := begin(s), begin(s)
+		s.Must(errors.Join(blind.Add(hotKey, 1), reading.Add(hotKey, 10), s.Add(s.Ctx, hotKey, 100)))
+		seen, err := readHot(s.Ctx, reading)
+		s.Expect(seen == 10, "the transaction sees %d, %v", seen, err)
+		s.Is(reading.Commit(s.Ctx), db.ErrConflict)
+		s.Is(blind.Commit(s.Ctx), nil)
+		total, err := readHot(s.Ctx, s)
+		s.Expect(total == 101, "the total is %d, %v", total, err)
+	})
+}
+
+func TestAddInATransactionHappensAtItsCommit(t *testing.T) {
+	rig.Run(t, db.Options{}, func(s *rig.Store) {
+		for pause, want := range map[time.Duration]int64{0: 7, time.Minute: 2} {
+			txn := begin(s)
+			s.Must(errors.Join(txn.PutTTL(hotKey, []byte{5}, time.Second), txn.Add(hotKey, 1), txn.Add(hotKey, 1)))
+			time.Sleep(pause)
+			s.Must(txn.Commit(s.Ctx))
+			total, err := readHot(s.Ctx, s)
+			s.Expect(total == want, "after %v the total is %d, %v", pause, total, err)
 		}
 	})
 }

@@ -94,15 +94,16 @@ type frozen struct {
 }
 
 type model struct {
-	t         *testing.T
-	ctx       context.Context
-	rand      *rand.Rand
-	fs        *memfs.FS
-	keySpace  int
-	copies    int
-	db        *db.DB
-	want      contents
-	snapshots []frozen
+	t          *testing.T
+	ctx        context.Context
+	rand       *rand.Rand
+	fs         *memfs.FS
+	keySpace   int
+	copies     int
+	db         *db.DB
+	want       contents
+	snapshots  []frozen
+	lastAppend string // the highest key that one has made
 }
 
 func (m *model) must(err error) {
@@ -243,36 +244,6 @@ func (m *model) batch() {
 	}
 	m.must(m.writer().Apply(m.ctx, &b))
 	m.want.apply(&b)
-}
-
-var errAbandoned = errors.New("abandoned")
-
-func (m *model) transaction() {
-	inside, abandon, now := maps.Clone(m.want), m.rand.IntN(5) == 0, time.Now()
-	err := m.writer().Update(m.ctx, func(tx *db.Txn) error {
-		for range m.rand.IntN(12) {
-			switch key := m.key(); m.rand.IntN(4) {
-			case 0:
-				inside[string(key)] = record{value: m.value()}
-				m.must(tx.Put(key, inside[string(key)].value))
-			case 1:
-				delete(inside, string(key))
-				m.must(tx.Delete(key))
-			default:
-				m.read(tx, inside, now)
-			}
-		}
-		if abandon {
-			return errAbandoned
-		}
-		return nil
-	})
-	if !abandon {
-		m.must(err)
-		m.want = inside
-	} else if !errors.Is(err, errAbandoned) {
-		m.t.Fatalf("abandoned transaction returned %v", err)
-	}
 }
 
 func (m *model) ingest() {

@@ -77,7 +77,7 @@ func (w *writer) begin(ctx context.Context) (*Txn, error) {
 	}
 	t := &Txn{writer: w, begun: begun}
 	t.reader = reader{db: d, source: d.source, scope: &t.iterators}
-	t.source.Snapshot, t.source.Txn = begun.Snapshot, view.NewTxn()
+	t.source.Snapshot, t.source.Txn = begun.Snapshot, view.NewTxn(begun.Snapshot.Now)
 	if numbers, ok := batch.NumbersIn(ctx); ok {
 		t.numbers = new(numbers)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/batch"
+	"github.com/sluice/sluice/internal/counter"
 	"github.com/sluice/sluice/internal/keys"
 )
 
@@ -34,6 +35,11 @@ func (t *Txn) DeleteRange(start, end []byte) error {
 		t.ranges.DeleteRange(start, end)
 		t.source.Txn.DeleteRange(keys.Span{Start: start, End: end}.Clone())
 	})
+}
+
+// Add adds delta to the counter under key, as DB.Add does. It causes no conflict, unless the transaction also reads key.
+func (t *Txn) Add(key []byte, delta int64) error {
+	return t.write(checkRecord(key, nil), func() { t.source.Txn.Add(bytes.Clone(key), delta) })
 }
 
 // Append adds value under a new key, as Batch.Append does. The key is chosen
@@ -70,7 +76,11 @@ func (t *Txn) collect(b *Batch) error {
 		*b, t.ranges = t.ranges, Batch{}
 	}
 	for key, p := range t.source.Txn.Writes() {
-		b.add(key, p.Kind(), p.Deadline(), p.Body(), nil)
+		if p.Kind() == keys.Add {
+			b.Add(key, counter.Parse(p).Delta)
+		} else {
+			b.add(key, p.Kind(), p.Deadline(), p.Body(), nil)
+		}
 	}
 	if t.numbers == nil || len(b.appends) == 0 {
 		return nil
