@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +26,7 @@ type drill struct {
 	sluice string
 	scale  float64
 	count  int
+	length time.Duration // of each trial of commits
 }
 
 var drills = []struct {
@@ -46,6 +48,9 @@ var drills = []struct {
 	{"local DIR LOCAL-DIR", "Workload C with a local cache that holds half of the store, and all of it, and after a restart", 2, (*drill).localCache},
 	{"live DIR", "The P99 of calls beside sluice check and sluice backup", 1, (*drill).live},
 	{"backups DIR", "What backups of 2 GB upload, and their speed and that of a restore", 1, (*drill).backups},
+	{"hot-key DIR", "Durable Updates, Puts and Adds of one key from 100 goroutines", 1, (*drill).hotKey},
+	{"feed DIR", "A follower beside 100 appenders, and writes beside 1,000 idle watchers", 1, (*drill).feed},
+	{"nosync DIR", "A NoSync writer alone, and beside a durable one", 1, (*drill).noSyncBesideDurable},
 	{"volumes DIR DIR DIR", "Reads on three volumes against one, and commits beside a merge", 3, (*drill).volumes},
 }
 
@@ -61,6 +66,7 @@ func main() {
 	root.PersistentFlags().IntVar(&d.count, "cuts", 200, "how many power cuts")
 	root.PersistentFlags().StringVar(&d.sluice, "sluice", "sluice", "the sluice command, for live and backups")
 	root.PersistentFlags().Float64Var(&d.scale, "scale", 1, "multiplies the size and length of live and backups")
+	root.PersistentFlags().DurationVar(&d.length, "trial", 3*time.Second, "how long each trial of hot-key, feed and nosync runs")
 	for _, one := range drills {
 		root.AddCommand(&cobra.Command{Use: one.use, Short: one.about, Args: cobra.ExactArgs(one.mounts), Run: func(_ *cobra.Command, mounts []string) {
 			d.mounts, d.budget, d.device = mounts, get(ratelimit.Parse(*budget)), get(meter.FindDevice(mounts[0]))
