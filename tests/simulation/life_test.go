@@ -180,6 +180,7 @@ func (l *life) recognize(ctx context.Context) error {
 		c.reset(found.sights[i].state)
 		c.timeline = &timeline{states: []state{c.base}}
 	}
+	l.feed.adopt(found.feed)
 	l.bank.seen, l.bank.durable, l.bank.replaced = found.serial, found.serial, map[int]bool{}
 	return nil
 }
@@ -249,6 +250,7 @@ func (l *life) checkReleased() {
 type contents struct {
 	sights []*sight
 	serial int
+	feed   []feedEntry
 }
 
 // survey reads a store that was just opened, and checks that it holds a prefix of the commit order.
@@ -269,6 +271,10 @@ func (w *world) survey(ctx context.Context, store *db.DB) (found contents, _ err
 		if _, err := c.explain(found.sights[i], g); err != nil {
 			return found, fmt.Errorf("client %d, given the later writes that others kept: %w", c.owner, err)
 		}
+	}
+	var err error
+	if found.feed, err = w.feed.survivors(ctx, store); err != nil {
+		return found, err
 	}
 	books, err := readBank(ctx, store)
 	if found.serial = books[serialKey]; err == nil && found.serial < w.bank.durable {

@@ -15,9 +15,9 @@ var fixedHistory = []struct {
 	calls  []string
 	ending ending
 }{
-	{[]string{"put", "batch", "put", "sync", "ingest", "delete", "transfer", "oversized batch", "put", "delete range", "batch", "sync"}, killWhenDone},
+	{[]string{"put", "batch", "put", "append", "sync", "ingest", "delete", "transfer", "oversized batch", "put", "delete range", "batch", "sync"}, killWhenDone},
 	{nil, cutAtOnce},
-	{[]string{"put", "transaction", "checkpoint", "backup", "batch", "compact", "backup", "read", "put", "transfer"}, closeWhenDone},
+	{[]string{"put", "append", "transaction", "checkpoint", "backup", "batch", "compact", "backup", "read", "put", "transfer"}, closeWhenDone},
 	{nil, cutAtOnce},
 	{[]string{"put", "batch", "put"}, closeAnyMoment},
 }

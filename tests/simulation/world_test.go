@@ -46,6 +46,7 @@ type world struct {
 
 	clients []*client
 	bank    bank
+	feed    feed
 	clock   clock
 	ticks   atomic.Int64
 	history history
