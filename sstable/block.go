@@ -9,9 +9,14 @@ import (
 )
 
 func appendEntry(block, lastKey []byte, e *keys.Entry) []byte {
+	return append(appendEntryHead(block, lastKey, e), e.Payload...)
+}
+
+// appendEntryHead appends all of an entry but its payload's bytes.
+func appendEntryHead(block, lastKey []byte, e *keys.Entry) []byte {
 	shared := keys.SharedPrefix(lastKey, e.Key)
 	block = wire.AppendBytes(wire.AppendInts(block, shared), e.Key[shared:])
-	return wire.AppendBytes(wire.AppendInts(block, e.Seq), e.Payload)
+	return wire.AppendInts(block, e.Seq, uint64(len(e.Payload)))
 }
 
 // storedEntry is an entry as a block holds it.

@@ -2,14 +2,18 @@ package sstable
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"math/rand/v2"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/sluice/sluice/cache/local"
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/memplan"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/vfs"
 )
@@ -26,7 +30,7 @@ const (
 	separatorShare, maxGrownBlockBytes = 8, 32 << 10
 	// MaxPagesBytes bounds the pages and summary that a writer holds, and a reader loads at once.
 	MaxPagesBytes = 2 << 20
-	// entrySlack covers an entry's lengths and the block's trailer, so that a huge value is copied once.
+	// entrySlack covers an entry's lengths and the block's trailer, so that a large value is copied once.
 	entrySlack = 64
 	// maxBackoffBlocks bounds how long incompressible data goes untried.
 	maxBackoffBlocks = 64
@@ -47,6 +51,8 @@ type Writer struct {
 	opts   WriterOptions
 	offset int64
 	survey survey
+	// maxBufferedBytes is the largest payload that is copied into a block. No cache would keep a larger one.
+	maxBufferedBytes int
 
 	block   blockBuilder
 	lastKey []byte
@@ -75,41 +81,48 @@ type blockBuilder struct {
 	hashes            []KeyHash
 	entries, keyBytes int
 	firstKeyBytes     int
-	looseBytes        int // of keys and raw values, which compression may shrink
+	compressibleBytes int // of keys and raw values
 	hotBytes          int
+
+	// A block with a huge value is written as it comes. Then data is only what follows these bytes.
+	streamedBytes int
+	streamSum     *xxhash.Digest
 }
+
+func (b *blockBuilder) size() int { return b.streamedBytes + len(b.data) }
 
 // NewWriter begins a table, and fills meta as it goes. The table can be read from file once out has reached it.
 func NewWriter(source *Source, meta *Meta, file File, out io.Writer, opts WriterOptions) *Writer {
 	*meta = Meta{ID: rand.Uint64(), SeqBase: opts.SeqBase, MinSeq: keys.MaxSeq}
+	maxBufferedBytes := int(min(max(memplan.StoredBlock.Of(source.cache.Limit()), vfs.MaxRequestBytes), keys.MaxValueBytes))
 	filler := source.local.NewFiller(meta.ID)
-	return &Writer{reader: NewReader(source, meta, file), out: io.MultiWriter(out, filler), local: filler, opts: opts}
+	return &Writer{
+		reader: NewReader(source, meta, file), out: io.MultiWriter(out, filler), local: filler,
+		opts: opts, maxBufferedBytes: maxBufferedBytes,
+	}
 }
 
 // Add appends an entry, in the order of keys.Compare. Blocks of hot entries are cached.
 func (w *Writer) Add(e *keys.Entry, hot bool) error {
 	meta, b := w.reader.meta, &w.block
-	if meta.Entries == 0 {
-		meta.Span.Start = bytes.Clone(e.Key)
-	}
 	if meta.Entries == 0 || !bytes.Equal(e.Key, w.lastKey) {
-		if b.entries > 0 && w.blockEndsBefore(e) {
-			if err := w.endBlock(separate(w.lastKey, e.Key)); err != nil {
-				return err
-			}
+		if err := w.beginKey(e); err != nil {
+			return err
 		}
-		b.hashes = append(b.hashes, Hash(e.Key))
-		b.keyBytes += len(e.Key)
 	}
-	before := len(b.data)
-	if b.entries == 0 {
-		w.lastKey, b.firstKeyBytes = w.lastKey[:0], len(e.Key)
+	before := b.size()
+	if len(e.Payload) > w.maxBufferedBytes {
+		if err := w.streamEntry(e); err != nil {
+			return err
+		}
+	} else {
+		b.data = appendEntry(slices.Grow(b.data, len(e.Key)+len(e.Payload)+entrySlack), w.lastKey, e)
 	}
-	b.data = appendEntry(slices.Grow(b.data, len(e.Key)+len(e.Payload)+entrySlack), w.lastKey, e)
-	size := len(b.data) - before
+	size := b.size() - before
 	b.entries++
-	if b.looseBytes += size; e.Payload.Kind().Packed() {
-		b.looseBytes -= len(e.Payload)
+	b.compressibleBytes += size
+	if e.Payload.Kind().Packed() {
+		b.compressibleBytes -= len(e.Payload)
 	}
 	if hot {
 		b.hotBytes += size
@@ -119,19 +132,55 @@ func (w *Writer) Add(e *keys.Entry, hot bool) error {
 	return nil
 }
 
+// beginKey prepares for a key's first version. Only there may a block end.
+func (w *Writer) beginKey(e *keys.Entry) error {
+	meta, b := w.reader.meta, &w.block
+	if meta.Entries == 0 {
+		meta.Span.Start = bytes.Clone(e.Key)
+	} else if w.blockEndsBefore(e) {
+		if err := w.endBlock(separate(w.lastKey, e.Key)); err != nil {
+			return err
+		}
+	}
+	if b.entries == 0 {
+		w.lastKey, b.firstKeyBytes = w.lastKey[:0], len(e.Key)
+	}
+	b.hashes = append(b.hashes, Hash(e.Key))
+	b.keyBytes += len(e.Key)
+	return nil
+}
+
+// streamEntry writes out the block so far and then e's payload, from where it lies.
+// The block can no longer be compressed, so a raw value is compressed alone.
+func (w *Writer) streamEntry(e *keys.Entry) error {
+	b := &w.block
+	stored := keys.Entry{Key: e.Key, Seq: e.Seq, Payload: w.reader.source.codec.ForMemory(e.Payload, &w.packed)}
+	if b.streamSum == nil {
+		b.streamSum = xxhash.New()
+	}
+	head := appendEntryHead(b.data, w.lastKey, &stored)
+	b.data, b.streamedBytes = head[:0], b.streamedBytes+len(head)+len(stored.Payload)
+	out := io.MultiWriter(b.streamSum, w.out)
+	if _, err := out.Write(head); err != nil {
+		return err
+	}
+	_, err := out.Write(stored.Payload)
+	return err
+}
+
 // Full reports whether the table should end before the next key.
 func (w *Writer) Full(targetBytes int64) bool {
 	return w.offset >= targetBytes || len(w.pages)+w.summaryBytes >= MaxPagesBytes
 }
 
 func (w *Writer) worthCompressing() bool {
-	return w.reader.source.codec.Compresses() && w.untried == 0 && 3*w.block.looseBytes > len(w.block.data)
+	return w.reader.source.codec.Compresses() && w.untried == 0 && 3*w.block.compressibleBytes > len(w.block.data)
 }
 
 // blockEndsBefore takes the first version of a key.
 func (w *Writer) blockEndsBefore(next *keys.Entry) bool {
 	b, limit := &w.block, blockBytes
-	if b.keyBytes >= maxKeyBytesPerBlock {
+	if b.keyBytes >= maxKeyBytesPerBlock || b.streamedBytes > 0 {
 		return true
 	}
 	if w.worthCompressing() {
@@ -150,28 +199,42 @@ func (w *Writer) blockEndsBefore(next *keys.Entry) bool {
 
 func (w *Writer) endBlock(separator []byte) error {
 	r, b := w.reader, &w.block
-	stored, kind := b.data, keys.Raw
-	if w.worthCompressing() {
-		if packed, packedKind := r.source.codec.Compress(w.packed[:0], b.data); packed != nil {
-			stored, kind, w.packed, w.backoff = packed, packedKind, packed, 0
-		} else {
-			w.backoff = min(2*w.backoff+1, maxBackoffBlocks)
-			w.untried = w.backoff
-		}
-	} else if w.untried > 0 {
-		w.untried--
+	salt := r.meta.salt(w.offset)
+	var sealed []byte // all of the block that is still to be written
+	if b.streamedBytes > 0 {
+		sealed = append(b.data, byte(keys.Raw))
+		_, _ = b.streamSum.Write(sealed) // it cannot fail
+		sealed = binary.LittleEndian.AppendUint64(sealed, b.streamSum.Sum64()^salt)
+	} else {
+		sealed = wire.Seal(w.storedBlock(), 0, salt)
 	}
-	stored = append(stored, byte(kind))
-	sealed := wire.Seal(stored, 0, r.meta.salt(w.offset))
-	at := Block{extent: extent{w.offset, w.offset + int64(len(sealed))}}
+	at := Block{extent: extent{w.offset, w.offset + int64(b.streamedBytes) + int64(len(sealed))}}
 	if at.end > maxTableBytes-2*MaxPagesBytes {
 		return errors.New("the versions of one key that snapshots hold exceed a table's 4 GiB")
 	}
-	r.keepWritten(at, stored, 2*b.hotBytes > len(b.data))
+	if b.streamedBytes == 0 {
+		r.keepWritten(at, sealed[:len(sealed)-wire.ChecksumBytes], 2*b.hotBytes > len(b.data))
+	}
 	w.indexBlock(at.end, separator)
 	*b = blockBuilder{data: b.data[:0], hashes: b.hashes[:0]}
 	_, err := w.out.Write(sealed)
 	return err
+}
+
+// storedBlock returns the block, compressed if that pays, and then the byte that says which.
+// Each time it does not pay, twice as many blocks go untried.
+func (w *Writer) storedBlock() []byte {
+	if w.worthCompressing() {
+		if packed, kind := w.reader.source.codec.Compress(w.packed[:0], w.block.data); packed != nil {
+			w.packed, w.backoff = packed, 0
+			return append(packed, byte(kind))
+		}
+		w.backoff = min(2*w.backoff+1, maxBackoffBlocks)
+		w.untried = w.backoff
+	} else if w.untried > 0 {
+		w.untried--
+	}
+	return append(w.block.data, byte(keys.Raw))
 }
 
 // indexBlock adds the block that ends at an offset to the section, or begins a new section with it.
