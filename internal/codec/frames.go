@@ -15,6 +15,8 @@ import (
 const (
 	maxCoders   = 8 // each holds about a megabyte
 	windowBytes = 256 << 10
+	// From hugeBytes on, room for the output is made at once. Growing it would leave five times its size in garbage.
+	hugeBytes = 4 << 20
 )
 
 // Frames holds the library coders, which the stores of a pool share.
@@ -64,6 +66,10 @@ func (f *Frames) encode(dst, src []byte, kind keys.Kind) []byte {
 		return nil
 	}
 	dst = binary.AppendUvarint(dst, uint64(len(src)))
+	if len(src) >= hugeBytes && cap(dst)-len(dst) < len(src) {
+		// Unlike slices.Grow, make need not touch the pages that stay unused.
+		dst = append(make([]byte, 0, len(dst)+len(src)), dst...)
+	}
 	switch kind {
 	case keys.ZSTD:
 		return f.encoder.EncodeAll(src, dst)

@@ -43,10 +43,7 @@ func newFeed(c *codec.Codec, memory int64, take func(*batch.Batch) error) *feed 
 // add takes a write as batch.Add does. It may return the error of an earlier one.
 func (f *feed) add(key []byte, header keys.Payload, body []byte) error {
 	f.filling.raw.Add(key, header, body)
-	switch size := len(f.filling.raw.Data); {
-	case size > f.hugeBytes:
-		return f.flush()
-	case size >= f.loadBytes:
+	if len(f.filling.raw.Data) >= f.loadBytes {
 		f.send()
 	}
 	return f.failure()

@@ -31,6 +31,7 @@ type Ingest struct {
 	end       func()
 	ascending bool
 	lastKey   []byte // nil before the first
+	huge      hugeBuffers
 }
 
 // Begin begins an ingest, which must be closed. It ends early if the store closes.
@@ -73,6 +74,9 @@ func (in *Ingest) Add(key []byte, header keys.Payload, body []byte) error {
 			return fmt.Errorf("%w: %.64q follows %.64q", ErrUnsorted, key, in.lastKey)
 		}
 		in.lastKey = append(in.lastKey[:0], key...)
+	}
+	if len(header)+len(body) > in.feed.hugeBytes && header.Kind() == keys.Raw {
+		return in.worker.Cause(in.addHuge(key, header, body))
 	}
 	return in.worker.Cause(in.feed.add(key, header, body))
 }

@@ -74,12 +74,7 @@ func (s *Service) CommitLarge(ctx context.Context, b *batch.Batch, txn *commit.T
 			stamped = counter.Stamp(stamped[:0], payload, began.Horizon)
 			payload = stamped
 		}
-		if b.Count == 1 && b.HasPuts { // one huge value, which the feed would copy twice
-			err = s.worker.Cause(in.addNext(key, s.tree.Env.Codec.ForMemory(payload, new([]byte))))
-		} else {
-			err = in.Add(key, payload, nil)
-		}
-		if err != nil {
+		if err := in.Add(key, payload, nil); err != nil {
 			return err
 		}
 	}
