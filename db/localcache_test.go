@@ -225,6 +225,8 @@ func TestLocalCacheNoticesPagesInTheWrongSlots(t *testing.T) {
 			return file
 		})
 		s.Open()
+		cost := s.Cost(func() { s.Count(db.Range{}) })
+		s.Expect(cost.Reads < cachedCount/20, "a scan of wrong pages took %d reads", cost.Reads)
 		s.Verify()
 		localShare(s)
 		wantLocalShare(s, "once the pages have been loaded again", 0.9, 1)

@@ -51,12 +51,19 @@ func (w *window) block(ctx context.Context, b Block) ([]byte, error) {
 	if damage == nil {
 		return stored, nil
 	}
-	again, err := w.reader.reread(ctx, b.extent, damage)
+	suspect := b.extent
+	if w.from == LocalDisk { // its other blocks are likely to be wrong too, and would each cost a read
+		suspect = w.extent
+	}
+	again, err := w.reader.reread(ctx, suspect, damage)
 	if err != nil {
 		return nil, err
 	}
 	defer again.Release()
-	copy(sealed, again.Bytes)
+	copy(w.buf.Bytes[suspect.start-w.start:], again.Bytes)
+	if suspect == w.extent {
+		w.from = Volume
+	}
 	return w.reader.unseal(b, sealed)
 }
 
