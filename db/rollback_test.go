@@ -155,6 +155,24 @@ func TestUnexplainedTablesAreSetAside(t *testing.T) {
 	})
 }
 
+func TestSettingAsideReplacesNoEarlierFile(t *testing.T) {
+	rig.Run(t, db.Options{}, func(s *rig.Store) {
+		older := copyOf(s, s.Dir, "MANIFEST")
+		for round := 1; round <= 4; round++ {
+			s.Fill(0, 100, 100)
+			s.Must(s.Close())
+			putBack(s, older)
+			removeFiles(s, s.Dir, "PROGRESS")
+			s.Open()
+			s.Must(s.Close())
+			putBack(s, older) // which has forgotten the numbers that were used
+			s.Open()
+			kept := s.Files(s.Dir, ".kept")
+			s.Expect(len(kept) == round, "after %d rounds, only %v are kept", round, kept)
+		}
+	})
+}
+
 func TestTablesOfACrashedFlushAreRemoved(t *testing.T) {
 	rig.Run(t, db.Options{}, func(s *rig.Store) {
 		s.Hook(func(op memfs.Op) memfs.Fault {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/sluice/sluice/db/internal/manifest"
 	"github.com/sluice/sluice/db/internal/volume"
@@ -103,8 +104,9 @@ func (c *Config) surveyVolume(ctx context.Context, m *manifest.Manifest, v *volu
 		name, numbered := volume.ParseName(e.Name)
 		progress, isProgress := v.ProgressIn(e.Name)
 		partOf, isPart := manifest.ParsePartName(e.Name)
-		if numbered {
-			c.Volumes.MarkFileNum(name.Num)
+		// The number of a file that was set aside is not used again, so no other can be set aside over it.
+		if used, ok := volume.ParseName(strings.TrimSuffix(e.Name, volume.KeptExt)); ok {
+			c.Volumes.MarkFileNum(used.Num)
 		}
 		switch {
 		case numbered && name.StoreID != m.StoreID:
@@ -154,13 +156,12 @@ func (c *Config) Judge(ctx context.Context, m *manifest.Manifest, s *Survey, las
 		name, numbered := volume.ParseName(file.Name)
 		var err error
 		switch {
-		case !numbered || file.bytes == 0:
+		case !numbered || file.bytes == 0: // it holds no writes
 		case name.Ext == volume.LogExt:
 			file.InDoubt, err = logGoesBeyond(ctx, *file, name, last)
 			// A manifest names a log file before its first frame, so a later one has existed.
 			// A file from before m may instead hold a write that was abandoned and landed late.
-			madeLater := name.Num > m.NextFile || len(m.Logs) > 0 && name.Num > m.Logs[0].Num
-			if file.InDoubt && madeLater {
+			if file.InDoubt && logIsLaterThan(m, name.Num) {
 				return c.outdated(file.Path())
 			}
 		case s.progress[file.Volume] == "": // nothing vouches for m
@@ -171,6 +172,14 @@ func (c *Config) Judge(ctx context.Context, m *manifest.Manifest, s *Survey, las
 		}
 	}
 	return nil
+}
+
+// logIsLaterThan reports whether a log file that m does not name was made after m was saved.
+func logIsLaterThan(m *manifest.Manifest, num uint64) bool {
+	if num > m.NextFile {
+		return true
+	}
+	return len(m.Logs) > 0 && num > m.Logs[0].Num
 }
 
 func logGoesBeyond(ctx context.Context, file Leftover, name volume.Name, last keys.Seq) (bool, error) {

@@ -85,21 +85,16 @@ func Open(ctx context.Context, c Config) (*tree.Tree, *memtable.Memtable, error)
 // Load locks the volumes, reads or creates the manifest, and matches the volumes to it.
 func (c *Config) Load(ctx context.Context) (*manifest.Manifest, error) {
 	home := c.Volumes.Home
-	noStore := fmt.Errorf("%w in %s", ErrNoStore, home.Dir)
 	if err := c.lock(ctx, home, c.Create); errors.Is(err, fs.ErrNotExist) {
-		return nil, noStore
+		return nil, c.noStore()
 	} else if err != nil {
 		return nil, err
 	}
 	m, err := manifest.Load(ctx, home.FS, home.Dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = refuseOrphans(ctx, home); err == nil && !c.Create {
-			err = noStore
-		}
-		if m = (&manifest.Manifest{StoreID: rand.Uint64()}); err == nil {
-			err = c.save(ctx, m)
-		}
-	} else if err == nil && !c.ReadOnly {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		m, err = c.create(ctx)
+	case err == nil && !c.ReadOnly:
 		// Everything from here on rests on it, and its writer may have been killed before it was durable.
 		err = home.FS.SyncDir(ctx, home.Dir)
 	}
@@ -108,6 +103,20 @@ func (c *Config) Load(ctx context.Context) (*manifest.Manifest, error) {
 	}
 	c.Volumes.BelongTo(m.StoreID)
 	return m, c.matchVolumes(ctx, m)
+}
+
+func (c *Config) noStore() error { return fmt.Errorf("%w in %s", ErrNoStore, c.Volumes.Home.Dir) }
+
+// create makes a store in a directory that has no manifest, if that is allowed.
+func (c *Config) create(ctx context.Context) (*manifest.Manifest, error) {
+	if err := refuseOrphans(ctx, c.Volumes.Home); err != nil {
+		return nil, err
+	}
+	if !c.Create {
+		return nil, c.noStore()
+	}
+	m := &manifest.Manifest{StoreID: rand.Uint64()}
+	return m, c.save(ctx, m)
 }
 
 func (c *Config) lock(ctx context.Context, v *volume.Volume, create bool) error {

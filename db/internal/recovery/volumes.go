@@ -29,13 +29,14 @@ func (c *Config) matchVolumes(ctx context.Context, m *manifest.Manifest) error {
 	var unmarked []*volume.Volume
 	found := map[uint64]string{manifest.HomeVolume: c.Volumes.Home.Dir}
 	for _, v := range c.Volumes.All[1:] {
-		known := slices.ContainsFunc(m.Volumes, func(mv manifest.Volume) bool { return mv.Dir == v.Dir })
-		err := c.lock(ctx, v, !known && !c.ReadOnly)
+		seenHere := slices.ContainsFunc(m.Volumes, func(mv manifest.Volume) bool { return mv.Dir == v.Dir })
+		mayBeNew := !seenHere && !c.ReadOnly
+		err := c.lock(ctx, v, mayBeNew)
 		if err == nil {
 			v.ID, err = readMarker(ctx, v, m.StoreID)
 		}
 		switch {
-		case errors.Is(err, fs.ErrNotExist) && (known || c.ReadOnly):
+		case errors.Is(err, fs.ErrNotExist) && !mayBeNew:
 			return fmt.Errorf("%w: volume %s is missing or empty; is it mounted?", ErrNoStore, v.Dir)
 		case errors.Is(err, fs.ErrNotExist):
 			unmarked = append(unmarked, v)
@@ -55,12 +56,17 @@ func (c *Config) matchVolumes(ctx context.Context, m *manifest.Manifest) error {
 			c.Volumes.ByID(mv.ID).Limiter.Remember(mv.Learned)
 		}
 	}
-	if err := volumesPresent(m, found); err != nil || c.ReadOnly {
+	if err := volumesPresent(m, found); err != nil {
 		return err
 	}
-	if len(unmarked) == 0 {
+	if c.ReadOnly || len(unmarked) == 0 {
 		return nil
 	}
+	return c.addVolumes(ctx, m, unmarked)
+}
+
+// addVolumes marks directories as the store's, and records them in the manifest.
+func (c *Config) addVolumes(ctx context.Context, m *manifest.Manifest, unmarked []*volume.Volume) error {
 	// An outdated manifest would take a volume that was added after it for a new one.
 	if _, err := c.Survey(ctx, m); err != nil {
 		return err

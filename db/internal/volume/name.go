@@ -40,9 +40,9 @@ type Kind int
 
 // The kinds of file.
 const (
-	Data Kind = iota
-	Upkeep
-	Manifest
+	Data     Kind = iota // a table or a log file
+	Upkeep               // holds no writes
+	Manifest             // names the others
 )
 
 // KindOf reports whether a store keeps a file of this name, and for what.
