@@ -1,7 +1,10 @@
 package layers
 
 import (
+	"io/fs"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -50,7 +53,26 @@ func row(pkg string) int {
 
 func isGround(pkg string) bool { return strings.HasPrefix(pkg, module+"internal/") }
 
+// dependOnSources looks at every Go file, so that "go test" caches no result past a change to one.
+// It does not see what a child process reads.
+func dependOnSources(t *testing.T) {
+	err := filepath.WalkDir("../..", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case entry.Name() == ".git" && entry.IsDir():
+			return fs.SkipDir
+		case filepath.Ext(path) == ".go":
+			_, err = os.Stat(path)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func list(t *testing.T, args ...string) []string {
+	dependOnSources(t)
 	out, err := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...).Output()
 	if err != nil {
 		t.Fatal(err)
