@@ -144,6 +144,8 @@ func useStore(cmd *cobra.Command, dir string, opts db.Options, work func(*db.DB)
 // explainOpen adds what to do next, in the terms of the command line.
 func explainOpen(cmd *cobra.Command, dir string, err error) error {
 	switch {
+	case cmd.Flags().Changed("local-cache-size") && !cmd.Flags().Changed("local-cache"):
+		return usagef("--local-cache-size needs --local-cache")
 	case errors.Is(err, db.ErrLocked):
 		return openElsewhere(dir)
 	case errors.Is(err, syscall.ENOTDIR):
