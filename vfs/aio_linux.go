@@ -72,7 +72,8 @@ type aioQueue struct {
 func (q *aioQueue) retain() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.files++; q.ring.Load() == nil {
+	q.files++
+	if q.ring.Load() == nil {
 		q.ring.Store(startRing())
 	}
 }
@@ -81,7 +82,8 @@ func (q *aioQueue) retain() {
 func (q *aioQueue) release() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.files--; q.files == 0 {
+	q.files--
+	if q.files == 0 {
 		if ring := q.ring.Swap(nil); ring != nil {
 			ring.stop()
 		}
@@ -206,7 +208,8 @@ func (g *aioRing) sweep() {
 	if g.reap() {
 		g.interval = busySweep
 	}
-	if g.sweeping = false; !g.idle() {
+	g.sweeping = false
+	if !g.idle() {
 		g.scheduleSweep()
 	}
 }
@@ -221,7 +224,8 @@ func (g *aioRing) vacate(s *aioSlot) {
 }
 
 func (g *aioRing) scheduleSweep() {
-	if g.sweeping = true; g.sweeper == nil {
+	g.sweeping = true
+	if g.sweeper == nil {
 		g.sweeper = time.AfterFunc(g.interval, g.sweep)
 	} else {
 		g.sweeper.Reset(g.interval)

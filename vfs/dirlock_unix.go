@@ -60,7 +60,8 @@ func (l *dirLock) take(shared bool) (err error) {
 // privileges may no longer be allowed to look.
 func (l *dirLock) Verify(name string) error {
 	info, err := os.Stat(l.path)
-	if isAbsent(err) || err == nil && !os.SameFile(info, l.info) {
+	replaced := err == nil && !os.SameFile(info, l.info)
+	if isAbsent(err) || replaced {
 		return fmt.Errorf("%s: %w", l.path, ErrDirGone)
 	}
 	if name == "" {

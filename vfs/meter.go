@@ -158,7 +158,8 @@ func (f *meteredFile) split(ctx context.Context, whole Transfer, size int) (int,
 	}
 	total := 0
 	for _, r := range results {
-		if total += r.n; r.err != nil {
+		total += r.n
+		if r.err != nil {
 			return total, r.err
 		}
 	}

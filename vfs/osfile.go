@@ -63,7 +63,8 @@ func (f *osFile) ReadAt(ctx context.Context, p []byte, off int64) (int, error) {
 		if err != nil {
 			return total, PathError("read", f.path, err)
 		}
-		if total += n; n == 0 || n%f.readAlign != 0 {
+		total += n
+		if n == 0 || n%f.readAlign != 0 { // only the end of the file cuts a unit short
 			return total, io.EOF
 		}
 	}

@@ -106,7 +106,8 @@ func (w *Writer) reserve() {
 	if w.reserved < w.offset {
 		w.reserved = w.offset + min(w.offset, reserveAheadBytes)
 	}
-	if w.err = w.file.Allocate(w.ctx, w.reserved); !errors.Is(w.err, ErrNoSpace) {
+	w.err = w.file.Allocate(w.ctx, w.reserved)
+	if !errors.Is(w.err, ErrNoSpace) {
 		return
 	}
 	// What is really written may fit although the guess does not. But a failed
@@ -116,7 +117,8 @@ func (w *Writer) reserve() {
 
 func (w *Writer) send() {
 	maxInFlight := max(requestsInFlight*MaxRequestBytes/w.bufferBytes, 2)
-	if w.drainTo(maxInFlight - 1); w.err != nil {
+	w.drainTo(maxInFlight - 1)
+	if w.err != nil {
 		return
 	}
 	b, off := w.filling, w.sent

@@ -27,8 +27,11 @@ func (c *Client) Missed(r Range, from Table, tableBytes int64, wanted bool) {
 		return
 	}
 	writable, room := c.cache.accepts()
-	replace := wanted && writable && !room && c.cache.misses.Add(1)%replaceEvery == 0
-	if !room && !replace {
+	if !writable {
+		return
+	}
+	replace := !room
+	if replace && (!wanted || !c.cache.sampleMiss()) {
 		return
 	}
 	for id := range r.pieces() {
@@ -38,18 +41,23 @@ func (c *Client) Missed(r Range, from Table, tableBytes int64, wanted bool) {
 	}
 }
 
+// sampleMiss counts a miss in a full cache, and reports whether it is one that replaces a page.
+func (c *Cache) sampleMiss() bool { return c.misses.Add(1)%replaceEvery == 0 }
+
 func (c *Client) startLoad(p page, from Table, tableBytes int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.ctx.Err() != nil || c.loading[p.pageID] || len(c.loading) >= maxLoads || c.cache.behind.Load() {
+	closed := c.ctx.Err() != nil
+	busy := len(c.loading) >= maxLoads || c.cache.behind.Load()
+	if closed || busy || c.loading[p.pageID] {
 		return
 	}
 	c.loading[p.pageID] = true
 	c.loads.Go(func() {
 		offset := int64(p.page) * PageBytes
-		var err error
-		// The reader that needs these bytes reports any error.
-		if p.data, err = from.ReadRange(c.ctx, offset, int(min(PageBytes, tableBytes-offset))); err == nil {
+		data, err := from.ReadRange(c.ctx, offset, int(min(PageBytes, tableBytes-offset)))
+		if err == nil { // the reader that needs these bytes reports any error
+			p.data = data
 			c.cache.enqueue(p)
 		}
 		c.mu.Lock()

@@ -64,7 +64,8 @@ func ParseProfile(s string) (Profile, error) {
 	var v [len(profileFields)]int64
 	for i, field := range profileFields {
 		figure, err := strconv.ParseFloat(strings.TrimSpace(texts[i]), 64)
-		if inRange := figure >= field.least && figure <= field.most; err != nil || !inRange {
+		inRange := figure >= field.least && figure <= field.most
+		if err != nil || !inRange {
 			return Profile{}, fmt.Errorf("volume profile %q: %s is %q, want a number from %v to %.0f",
 				s, field.name, texts[i], field.least, field.most)
 		}

@@ -70,7 +70,8 @@ func (c content) read(p []byte, off int64) int {
 func (c *content) apply(change dataChange) {
 	if change.resize {
 		shrinks := change.at < c.size
-		if c.size = change.at; shrinks {
+		c.size = change.at
+		if shrinks {
 			c.trim()
 		}
 		return

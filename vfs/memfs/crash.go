@@ -120,7 +120,8 @@ func (copies nodeCopies) of(n *node) *node {
 
 func (m *FS) countLinks(dir *node) {
 	for _, n := range dir.entries {
-		if n.links++; n.links == 1 {
+		n.links++
+		if n.links == 1 {
 			m.stats.UsedBytes += n.now.usedBytes()
 			m.countLinks(n)
 		}

@@ -200,7 +200,8 @@ func (m *FS) wait(ctx context.Context, fault Fault) error {
 	for hang := (<-chan struct{})(nil); ; {
 		select {
 		case <-delay.C:
-			if hang = fault.Hang; hang == nil {
+			hang = fault.Hang
+			if hang == nil {
 				return nil
 			}
 		case <-hang:

@@ -70,7 +70,8 @@ func (m *FS) Stats() Stats {
 func (m *FS) SetCapacity(bytes int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.capacity = bytes; bytes == 0 {
+	m.capacity = bytes
+	if bytes == 0 {
 		m.capacity = defaultCapacityBytes
 	}
 }
@@ -109,7 +110,8 @@ func (m *FS) Open(ctx context.Context, path string) (vfs.File, error) {
 
 func (m *FS) open(ctx context.Context, kind OpKind, f *memFile, find func() (*node, error)) (vfs.File, error) {
 	err := m.do(ctx, Op{Kind: kind, Path: f.path}, func(fault Fault) (err error) {
-		if f.node, err = find(); err == nil && fault.succeeds() {
+		f.node, err = find()
+		if err == nil && fault.succeeds() {
 			f.direct = !m.noDirect
 			f.node.handles++
 			m.stats.OpenFiles++
@@ -185,7 +187,8 @@ func (m *FS) MkdirAll(ctx context.Context, dir string) error {
 				m.changeName(nameChange{to: name{parent, base}, node: newDir()})
 				m.syncNames(parent)
 			}
-			if parent = parent.entries[base]; !parent.isDir() {
+			parent = parent.entries[base]
+			if !parent.isDir() {
 				return syscall.ENOTDIR
 			}
 		}

@@ -68,7 +68,8 @@ func (c nameChange) canBeDurable() bool {
 
 func (m *FS) changeName(c nameChange) {
 	if c.to.dir != nil {
-		if c.replaced = c.to.target(); c.replaced != nil {
+		c.replaced = c.to.target()
+		if c.replaced != nil {
 			c.replaced.links--
 			m.reclaim(c.replaced)
 		}
@@ -109,7 +110,9 @@ func (m *FS) syncNames(dir *node) {
 	var due, rest []nameChange
 	var needed []name
 	for _, c := range slices.Backward(m.unsynced) {
-		if c.from.dir != dir && c.to.dir != dir && !slices.Contains(needed, c.from) && !slices.Contains(needed, c.to) {
+		inDir := c.from.dir == dir || c.to.dir == dir
+		isNeeded := slices.Contains(needed, c.from) || slices.Contains(needed, c.to)
+		if !inDir && !isNeeded {
 			rest = append(rest, c)
 			continue
 		}
@@ -135,7 +138,8 @@ func splitPath(p string) []string {
 func (m *FS) walk(bases []string) (*node, error) {
 	dir := m.root
 	for _, base := range bases {
-		if dir = dir.entries[base]; dir == nil {
+		dir = dir.entries[base]
+		if dir == nil {
 			return nil, fs.ErrNotExist
 		}
 		if !dir.isDir() {
