@@ -55,6 +55,8 @@ var mutants = []mutant{
 		"marks := saved.upTo(last)", "marks := saved.upTo(last); if BUG { marks = nil }"},
 	{"saved record loaded though a later table has its key", "db/internal/warm/load.go",
 		"if table == nil || table.Newest() < e.Seq {", "if BUG || table == nil || table.Newest() < e.Seq {"},
+	{"damage on the local disk taken for the store's", "sstable/localdisk.go",
+		"return r.source.local != nil", "return !BUG && r.source.local != nil"},
 	{"tombstone dropped too early", "compaction/retention.go",
 		"if s.Bottom &&", "if (BUG || s.Bottom) &&"},
 	{"snapshots ignored by merges", "db/internal/tree/snapshot.go",
