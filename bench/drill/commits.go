@@ -48,7 +48,7 @@ func (d *drill) withStore(use func(*db.DB)) {
 	must(os.RemoveAll(filepath.Join(d.dir, "commits")))
 }
 
-func (d *drill) counter(r db.Reader, key []byte) uint64 {
+func (d *drill) total(r db.Reader, key []byte) uint64 {
 	value, err := r.Get(d.ctx, key)
 	if errors.Is(err, db.ErrNotFound) {
 		return 0
@@ -59,13 +59,13 @@ func (d *drill) counter(r db.Reader, key []byte) uint64 {
 func (d *drill) hotKey() {
 	key := []byte("hot")
 	wantTotal := func(store *db.DB, calls int64) {
-		if total := d.counter(store, key); total != uint64(calls) {
+		if total := d.total(store, key); total != uint64(calls) {
 			must(fmt.Errorf("%d increments made a total of %d", calls, total))
 		}
 	}
 	d.withStore(func(store *db.DB) {
 		increment := func(txn *db.Txn) error {
-			return txn.Put(key, binary.LittleEndian.AppendUint64(nil, d.counter(txn, key)+1))
+			return txn.Put(key, binary.LittleEndian.AppendUint64(nil, d.total(txn, key)+1))
 		}
 		var conflicts atomic.Int64
 		calls, rate := d.rate(crowd, func() {
