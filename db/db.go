@@ -45,6 +45,7 @@ type DB struct {
 
 // NoSync returns a Writer whose writes are visible on return, and durable within about
 // a second. Any crash, of the process too, may lose that last second, but leaves no gap.
+// They wait for an earlier durable write, so beside busy durable writers they get about a third of the time.
 func (d *DB) NoSync() Writer { return &d.unsynced }
 
 // Sync makes every earlier write durable. It is free if none is pending.
