@@ -19,7 +19,7 @@ const (
 type bucket struct {
 	rate     float64 // tokens a second
 	capacity float64
-	deposit  float64 // the most that a request must find in the bucket; it may owe the rest
+	upFront  float64 // the most that a request must find in the bucket; it may owe the rest
 	tokens   float64
 	ledger   *ledger // nil unless paced
 }
@@ -27,14 +27,14 @@ type bucket struct {
 // pace sets up a bucket that is refilled continuously.
 func (b *bucket) pace(rate, burst float64) {
 	b.resize(rate, burst)
-	b.deposit, b.ledger = burst, new(ledger)
+	b.upFront, b.ledger = burst, new(ledger)
 }
 
-// step sets up a bucket that is refilled once an interval. One token is deposit
-// enough, or each refill would waste what was too little for the next request.
+// step sets up a bucket that is refilled once an interval. A request needs only one token
+// up front, or each refill would waste what was too little for the next request.
 func (b *bucket) step(rate float64, interval time.Duration) {
 	b.resize(rate, rate*interval.Seconds())
-	b.deposit = min(1, b.capacity)
+	b.upFront = min(1, b.capacity)
 }
 
 // resize keeps the tokens and debts already there, so that it grants no burst.
@@ -65,7 +65,7 @@ func (b *bucket) shortfall(cost float64) float64 {
 	if b.rate == 0 {
 		return math.Inf(-1)
 	}
-	need := min(cost, b.deposit)
+	need := min(cost, b.upFront)
 	seconds := (need - b.tokens) / b.rate
 	if b.ledger == nil {
 		return seconds

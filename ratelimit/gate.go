@@ -120,7 +120,8 @@ func (g *gate) admit(ctx context.Context, flow *node, cost amounts, write bool) 
 	defer w.release()
 	w.write = write
 	flow.push(w)
-	if g.serve(); w.flow != nil {
+	g.serve()
+	if w.queued() {
 		g.mu.Unlock()
 		select {
 		case <-w.granted:
@@ -129,7 +130,7 @@ func (g *gate) admit(ctx context.Context, flow *node, cost amounts, write bool) 
 		g.lock()
 	}
 	var err error
-	if w.flow != nil {
+	if w.queued() {
 		err = ctx.Err()
 		g.dequeue(w)
 		g.serve()
@@ -183,7 +184,8 @@ func (g *gate) choose() (*waiter, float64) {
 	bytesTurn := max(claims, ops.shortfall(byBytes.cost[operations]))
 
 	w, shortfall := byBytes, bytesTurn
-	if opsTurn < bytesTurn || opsTurn == bytesTurn && opsClaim > bytesClaim {
+	opsWinTie := opsTurn == bytesTurn && opsClaim > bytesClaim
+	if opsTurn < bytesTurn || opsWinTie {
 		w, shortfall = byOps, opsTurn
 	}
 	g.scarce = bandwidth
@@ -194,11 +196,13 @@ func (g *gate) choose() (*waiter, float64) {
 }
 
 func (g *gate) wakeIn(seconds float64) {
-	at := g.now + max(minSleep, time.Duration(math.Ceil(min(seconds, maxSleep.Seconds())*float64(time.Second))))
+	nanoseconds := math.Ceil(min(seconds, maxSleep.Seconds()) * float64(time.Second))
+	at := g.now + max(minSleep, time.Duration(nanoseconds))
 	if step := modeTraits[g.config.Mode].refill; step != 0 {
 		at = g.now.Truncate(step) + step
 	}
-	if g.wakeAt <= g.now || at < g.wakeAt {
+	timerSet := g.wakeAt > g.now
+	if !timerSet || at < g.wakeAt {
 		g.wakeAt = at
 		g.timer.Reset(at - g.now)
 	}

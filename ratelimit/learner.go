@@ -2,6 +2,7 @@ package ratelimit
 
 import (
 	"cmp"
+	"math"
 	"time"
 )
 
@@ -52,10 +53,11 @@ const (
 type learner struct {
 	stated  amounts // 0 is unknown, and less is NoLimit
 	limits  amounts // 0 if none was seen
-	lumps   amounts // the part of a window that one request took
 	window  time.Duration
 	watch   stallWatch
 	history stallHistory
+
+	requestShare amounts // the part of a window's work that its largest request was
 
 	calmFrom time.Duration // earlier stalls are the backlog draining
 	probeAt  time.Duration
@@ -89,10 +91,12 @@ func (l *learner) paces() amounts {
 		if limit == 0 {
 			continue
 		}
-		pace := limit * (1 - min(max(l.lumps[r]-pacedMargin, minHeadroom), maxHeadroom))
+		headroom := min(max(l.requestShare[r]-pacedMargin, minHeadroom), maxHeadroom)
+		pace := limit * (1 - headroom)
 		if l.probe.excess > 0 {
 			// This pace is meant to reach the device, so it cancels the default margin.
-			pace = limit * (1 + l.probe.excess*float64(int(1)<<l.probe.trials)) / (1 - pacedMargin)
+			excess := math.Ldexp(l.probe.excess, l.probe.trials) // doubled for each
+			pace = limit * (1 + excess) / (1 - pacedMargin)
 		}
 		paces[r] = lowerPace(paces[r], pace)
 	}
@@ -141,7 +145,8 @@ func (l *learner) finish(now, start time.Duration, cost amounts) (lowered bool) 
 	if now < l.calmFrom {
 		return false
 	}
-	if l.probe.excess > 0 && s.length.Seconds() >= l.window.Seconds()*minExcess/2 {
+	longEnoughForProbe := s.length.Seconds() >= l.window.Seconds()*minExcess/2
+	if l.probe.excess > 0 && longEnoughForProbe {
 		l.endProbe(now)
 		lowered = true
 	}
@@ -158,17 +163,19 @@ func (l *learner) adopt(now time.Duration, p pattern) bool {
 	l.history, l.guess = l.history[:0], guess{}
 	l.endProbe(now)
 	next := adoption{resource: l.blame(p), replaced: l.limits, stall: p.stall}
+	// If stalls go on almost as before, pacing has been no cure.
 	uncured := now < l.latest.until && p.stall >= l.latest.stall/2
-	switch other := next.resource.other(); {
-	case uncured && l.latest.secondTry:
+	if uncured && l.latest.secondTry {
 		l.withdraw(now)
 		return false
-	case uncured && next.resource == l.latest.resource:
+	}
+	if uncured && next.resource == l.latest.resource {
+		// A load that is paced in one resource is steady in it, whichever runs out. So try the other.
+		other := next.resource.other()
 		if !l.couldBeSpent(other, p) {
 			l.withdraw(now)
 			return false
 		}
-		// A load that is paced in one resource is steady in it, whichever runs out.
 		next.resource, next.replaced, next.secondTry = other, l.latest.replaced, true
 	}
 	r := next.resource
@@ -176,7 +183,7 @@ func (l *learner) adopt(now time.Duration, p pattern) bool {
 	l.calmFrom = now + backlog + p.window/2
 	next.until = l.calmFrom + max(cureWindows*p.window, 2*minEvidence)
 	l.latest, l.limits[r], l.window = next, p.rate[r], p.window
-	l.lumps[r] = p.largest[r] / (p.rate[r] * p.window.Seconds())
+	l.requestShare[r] = p.largest[r] / (p.rate[r] * p.window.Seconds())
 	return true
 }
 
@@ -185,8 +192,12 @@ func (l *learner) adopt(now time.Duration, p pattern) bool {
 func (l *learner) couldBeSpent(r resource, p pattern) bool {
 	meanBytes := p.rate[bandwidth] / p.rate[operations]
 	mixedSizes := meanBytes < p.largest[bandwidth]*3/4
-	return mixedSizes && l.stated[r] >= 0 && l.limits[r] == 0 && p.spread[r] < workTolerance
+	steady := p.spread[r] < workTolerance
+	return mixedSizes && steady && !l.unlimited(r) && l.limits[r] == 0
 }
+
+// unlimited reports whether the user has said that r has no limit.
+func (l *learner) unlimited(r resource) bool { return l.stated[r] < 0 }
 
 // withdraw undoes the latest adoption, and ignores stalls for a while.
 func (l *learner) withdraw(now time.Duration) {
@@ -200,7 +211,11 @@ func (l *learner) withdraw(now time.Duration) {
 func (l *learner) blame(p pattern) resource {
 	for r := range resources {
 		other := r.other()
-		if l.stated[other] < 0 || l.stated[r] >= 0 && p.spread[other] > max(3*p.spread[r], workTolerance/2) {
+		if l.unlimited(other) {
+			return r
+		}
+		muchSteadier := p.spread[other] > max(3*p.spread[r], workTolerance/2)
+		if muchSteadier && !l.unlimited(r) {
 			return r
 		}
 	}
@@ -217,36 +232,48 @@ func (l *learner) blame(p pattern) resource {
 
 // advanceProbe starts a probe when one is due, and judges a trial when it is over.
 func (l *learner) advanceProbe(now time.Duration) {
-	p := &l.probe
-	if p.excess == 0 {
+	if l.probe.excess == 0 {
 		if now >= l.probeAt && l.limits != (amounts{}) {
-			*p = probe{excess: blindExcess, start: now, done: l.watch.done}
-			if l.window > 0 {
-				p.excess = min(max(2*minStall.Seconds()/l.window.Seconds(), minExcess), maxExcess)
-			}
+			l.startProbe(now)
 		}
 		return
 	}
-	elapsed := (now - p.start).Seconds()
-	if elapsed < max(trialWindows*cmp.Or(l.window, time.Second).Seconds(), minEvidence.Seconds()) {
-		return
+	trialSeconds := max(trialWindows*cmp.Or(l.window, time.Second).Seconds(), minEvidence.Seconds())
+	if (now - l.probe.start).Seconds() >= trialSeconds {
+		l.judgeTrial(now)
 	}
-	var passed, pressed bool
+}
+
+func (l *learner) startProbe(now time.Duration) {
+	l.probe = probe{excess: blindExcess, start: now, done: l.watch.done}
+	if l.window > 0 {
+		l.probe.excess = min(max(2*minStall.Seconds()/l.window.Seconds(), minExcess), maxExcess)
+	}
+}
+
+// judgeTrial drops each limit that the volume has exceeded without a stall.
+func (l *learner) judgeTrial(now time.Duration) {
+	p := &l.probe
+	var dropped, enoughDemand bool
 	for r, work := range l.watch.done.minus(p.done) {
-		limit, rate := l.limits[r], work/elapsed
+		limit, rate := l.limits[r], work/(now-p.start).Seconds()
 		if limit == 0 {
 			continue
 		}
-		if rate >= limit*(1+p.excess*3/4) || l.stated[r] > 0 && rate >= l.stated[r]*(1-2*pacedMargin) {
-			l.limits[r], passed = 0, true
+		exceeded := rate >= limit*(1+p.excess*3/4)
+		reachedStated := l.stated[r] > 0 && rate >= l.stated[r]*(1-2*pacedMargin) // which no probe may pass
+		if exceeded || reachedStated {
+			l.limits[r], dropped = 0, true
 		}
-		pressed = pressed || rate >= limit*(1-2*maxHeadroom)
+		if rate >= limit*(1-2*maxHeadroom) {
+			enoughDemand = true
+		}
 	}
 	p.start, p.done = now, l.watch.done
-	if pressed { // otherwise the probe waits for enough demand to test the limit
+	if enoughDemand { // otherwise the trial has not tested the limit
 		p.trials++
 	}
-	if passed || p.trials == maxTrials {
+	if dropped || p.trials == maxTrials {
 		l.endProbe(now)
 	}
 }

@@ -49,21 +49,26 @@ type window struct {
 
 func between(a, b stall) window {
 	w := window{length: b.end - a.end, stall: b.length, work: b.done.minus(a.done), largest: b.largest}
-	w.saturated = w.length <= longestWindow &&
-		w.stall.Seconds() >= minStallShare*w.length.Seconds() &&
-		w.work[operations] >= minWindowOps &&
-		b.unevenly > a.unevenly &&
-		b.lull-a.lull < w.length/4
+	stalledEnough := w.stall.Seconds() >= minStallShare*w.length.Seconds()
+	merelySlow := b.unevenly == a.unevenly
+	lackedDemand := b.lull-a.lull >= w.length/4
+	plausible := w.length <= longestWindow && w.work[operations] >= minWindowOps
+	w.saturated = plausible && stalledEnough && !merelySlow && !lackedDemand
 	return w
 }
 
 // multipleOf returns how many times w is as long as unit, or 0 if it is no multiple.
 func (w window) multipleOf(unit window) int {
 	n := math.Round(float64(w.length) / float64(unit.length))
-	if math.Abs(float64(w.length)-n*float64(unit.length)) > n*(float64(lengthJitter)+lengthTolerance*float64(unit.length)) {
+	allowed := n * (float64(lengthJitter) + lengthTolerance*float64(unit.length))
+	if math.Abs(float64(w.length)-n*float64(unit.length)) > allowed {
 		return 0
 	}
 	return int(n)
+}
+
+func (w window) agreesWith(v window) bool {
+	return w.saturated && w.multipleOf(v) == 1 && w.sameWork(v)
 }
 
 // sameWork reports whether w and v agree in either resource.
@@ -87,8 +92,9 @@ func (h *stallHistory) add(s stall) {
 }
 
 // pattern looks back from the latest stall for windows like the one that it ended.
-// It needs so many, lasting so long in all. They must be at least half of those seen,
-// apart from stretches of several windows, in which demand fell short of the limit.
+// It needs the given number of them, and their lengths must add up to lasting. They must
+// also be at least half of those seen. A stretch that is several windows long does not
+// count against them, since demand may have fallen short of the limit there.
 func (h stallHistory) pattern(windows int, lasting time.Duration) (pattern, bool) {
 	var (
 		room     [maxStalls]window
@@ -107,7 +113,7 @@ func (h stallHistory) pattern(windows int, lasting time.Duration) (pattern, bool
 		switch {
 		case len(agreeing) == 0 && !w.saturated:
 			return pattern{}, false
-		case len(agreeing) == 0, w.saturated && w.multipleOf(agreeing[0]) == 1 && w.sameWork(agreeing[0]):
+		case len(agreeing) == 0, w.agreesWith(agreeing[0]):
 			agreeing = append(agreeing, w)
 			evidence += w.length
 		case w.multipleOf(agreeing[0]) < 2:

@@ -48,7 +48,8 @@ func (q *queue) next(r resource) *waiter {
 	for n.first == nil {
 		best := n.active[0]
 		for _, c := range n.active[1:] {
-			if c.start[r] < best.start[r] || c.start[r] == best.start[r] && c.weight >= best.weight {
+			winsTie := c.start[r] == best.start[r] && c.weight >= best.weight
+			if c.start[r] < best.start[r] || winsTie {
 				best = c
 			}
 		}
@@ -110,7 +111,8 @@ func (n *node) activate() {
 	for r := range resources {
 		n.start[r] = max(n.start[r], p.clock[r]) // idle time earns no credit
 	}
-	if p.active = append(p.active, n); len(p.active) == 1 {
+	p.active = append(p.active, n)
+	if len(p.active) == 1 {
 		p.activate()
 	}
 }
@@ -121,7 +123,8 @@ func (n *node) deactivate() {
 		return
 	}
 	i := slices.Index(p.active, n)
-	if p.active = slices.Delete(p.active, i, i+1); len(p.active) == 0 {
+	p.active = slices.Delete(p.active, i, i+1)
+	if len(p.active) == 0 {
 		p.deactivate()
 	}
 }

@@ -66,10 +66,11 @@ func (w *stallWatch) begin(now time.Duration, cost amounts) (startBeat bool) {
 	}
 	w.inFlight++
 	w.held = w.held.plus(cost)
-	if startBeat = w.beatDue == 0; startBeat {
-		w.beatDue = now + beatInterval
+	if w.beatDue != 0 {
+		return false
 	}
-	return startBeat
+	w.beatDue = now + beatInterval
+	return true
 }
 
 func (w *stallWatch) restart(now time.Duration) {
@@ -107,13 +108,16 @@ func (w *stallWatch) count(cost amounts) {
 // finish notes the end of a request, and returns the stall that it ended, if any.
 func (w *stallWatch) finish(now, start time.Duration, cost amounts) (s stall, stalled bool) {
 	silence := now - w.quietSince
-	awake := silence - w.late - w.overdue(now)
-	if silence <= longestWindow && (awake >= max(minStall, silence/2) || w.beats >= sureBeats) {
+	awake := silence - w.late - w.overdue(now) // the part in which this process was running
+	deviceWasSilent := awake >= max(minStall, silence/2) || w.beats >= sureBeats
+	if deviceWasSilent && silence <= longestWindow {
 		s, stalled = stall{now, silence, w.largest, w.done, w.unevenly, w.lull}, true
 		w.lastEnds, w.largest = [2]time.Duration{now, w.lastEnds[0]}, amounts{}
 	}
 	w.largest = w.largest.max(cost)
-	if start >= w.lastEnds[0] && start < now || start < w.lastEnds[1] {
+	satThroughNone := start >= w.lastEnds[0] && start < now
+	satThroughSeveral := start < w.lastEnds[1]
+	if satThroughNone || satThroughSeveral {
 		w.unevenly++
 	}
 	w.abandon(cost)

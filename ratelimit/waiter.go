@@ -30,6 +30,8 @@ func newWaiter(cost amounts) *waiter {
 	return w
 }
 
+func (w *waiter) queued() bool { return w.flow != nil }
+
 func (w *waiter) release() {
 	select {
 	case <-w.granted: // it was granted as its context ended
