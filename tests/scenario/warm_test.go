@@ -211,6 +211,39 @@ func TestStaleOrDamagedWarmFileChangesNoAnswer(t *testing.T) {
 	}
 }
 
+// A merge that a crash stops between two steps leaves tables that are live, but trimmed of their first keys.
+func TestWarmFileBringsBackNoKeyThatAStoppedMergeDropped(t *testing.T) {
+	withHotKeys(t, func(s *rig.Store) {
+		s.Must(s.Close())
+		at, _ := s.WarmFile()
+		saved := readWarmFile(s)
+		s.Open()
+		var b db.Batch
+		for n := 0; n < warmKeys; n += warmSpread {
+			b.Delete(rig.Key(n))
+			b.Put(rig.Key(n+1), s.NewValue(3*rig.KiB)) // so that the steps end inside the old tables
+		}
+		s.Must(s.Write(s.DB, &b))
+		s.Flush()
+		var crashed []*memfs.FS
+		s.Hook(func(op memfs.Op) (f memfs.Fault) {
+			if op.Kind == memfs.OpCreate && path.Base(op.Path) == "MANIFEST.tmp" && len(crashed) < 6 {
+				crashed = append(crashed, s.Disk.Clone())
+			}
+			return f
+		})
+		s.CompactAll()
+		s.Must(s.Close())
+		for _, s.Disk = range crashed {
+			s.Must(vfs.WriteFile(s.Ctx, s.Disk, at, saved))
+			s.Opts.ReadOnly = true
+			openWarm(s)
+			readHot(s)
+			s.Must(s.Close())
+		}
+	})
+}
+
 func readWarmFile(s *rig.Store) []byte {
 	s.T.Helper()
 	at, _ := s.WarmFile()

@@ -6,7 +6,7 @@
 // The file is disposable. It names the tables that it was made from by their random ids,
 // and tables never change, so it can be judged against any later state of the store or of
 // a copy. A block is good if its table is live. A record is good if the tables that may
-// have held it are live, and no table made since may hold a later version.
+// have held it are live and still span its key, and no table made since may hold a later version.
 //
 // It is a series of frames, and whatever follows an unsound one is ignored. Other
 // integers are varints, and byte strings and lists follow their length:

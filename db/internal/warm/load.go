@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/sluice/sluice/db/internal/tree"
-	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/sstable"
 	"github.com/sluice/sluice/vfs"
@@ -73,7 +72,7 @@ func (l *loader) loadFrame(ctx context.Context, body []byte) error {
 			l.items++
 			err = l.live[it.tables[0]].RestoreBlock(ctx, it.offset, it.block)
 		} else {
-			err = l.restoreRecord(ctx, &it.record, state, &moment)
+			err = l.restoreRecord(ctx, &it, state, &moment)
 		}
 		if err != nil {
 			return err
@@ -110,8 +109,15 @@ func (l *loader) allLive(places []int) bool {
 	return true
 }
 
-// restoreRecord caches e, which is still in its table, unless it has been overwritten or deleted.
-func (l *loader) restoreRecord(ctx context.Context, e *keys.Entry, state *tree.State, moment *tree.Moment) error {
+// restoreRecord caches a record whose tables are live, unless it has been overwritten or deleted.
+func (l *loader) restoreRecord(ctx context.Context, it *item, state *tree.State, moment *tree.Moment) error {
+	e := &it.record
+	for _, place := range it.tables {
+		// A merge that is under way has trimmed the key off, and may have dropped it with its tombstone.
+		if !l.live[place].Span.Contains(e.Key) {
+			return nil
+		}
+	}
 	if moment.Deletes.Covering(e) != nil {
 		return nil
 	}
