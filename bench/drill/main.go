@@ -51,6 +51,9 @@ var drills = []struct {
 	{"hot-key DIR", "Durable Updates, Puts and Adds of one key from 100 goroutines", 1, (*drill).hotKey},
 	{"feed DIR", "A follower beside 100 appenders, and writes beside 1,000 idle watchers", 1, (*drill).feed},
 	{"nosync DIR", "A NoSync writer alone, and beside a durable one", 1, (*drill).noSyncBesideDurable},
+	{"fill DIR", "Fill the volume with incompressible values, and delete a way out", 1, (*drill).fill},
+	{"scans DIR", "Short scans beside writers that saturate the volume", 1, (*drill).scansBesideWriters},
+	{"amplification DIR", "Time, bytes written and runs of a Load, at 1, 6 and 12 GB", 1, (*drill).amplification},
 	{"volumes DIR DIR DIR", "Reads on three volumes against one, and commits beside a merge", 3, (*drill).volumes},
 }
 
