@@ -33,7 +33,8 @@ const anySize = math.MaxInt64
 // one more level each. Whatever lies under a chosen table is chosen too, so no
 // version ever sinks past an older one. It stops at tables that are being merged.
 func (t *Tree) plans(level int, seed []*Table, maxBytes int64) (plans []Plan) {
-	p := Plan{whole: true}
+	p := Plan{whole: true, Inputs: make([][]*Table, 0, level+1), levels: make([]int, 0, level+1)}
+	plans = make([]Plan, 0, level+1)
 	for ; level >= 0; level-- {
 		tables := seed
 		if len(p.Inputs) > 0 {

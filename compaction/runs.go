@@ -22,7 +22,8 @@ const (
 	minUrgentRuns = 12
 
 	// An urgent merge takes at least this many runs while the bounds allow: fewer would be rewritten too often.
-	minWidth = 4
+	minWidth      = 4
+	nearLimitRuns = MaxRuns - 2*minWidth
 	// Beside long merges run at most maxShort that are each this many times shorter.
 	shorter, maxShort = 8, 2
 )
@@ -65,23 +66,37 @@ func (s *slice) urgency() int {
 	return len(s.runs)
 }
 
-// bestForRuns returns the merge that removes the most runs and garbage for each byte moved.
-func (t *Tree) bestForRuns(s slice) (best *Plan) {
+// bestForRuns returns the merge that s needs, if it may start now.
+func (t *Tree) bestForRuns(s slice) *Plan {
 	width, maxBytes := t.urgentShape(len(s.runs))
 	if !s.hasRow(width, maxBytes) {
 		return nil
 	}
-	nearLimit := len(s.runs) >= MaxRuns-2*minWidth
+	if len(s.runs) >= nearLimitRuns { // any relief will do
+		return t.mostRunsPerByte(s, maxBytes, func(p *Plan) bool { return len(p.Inputs) >= width })
+	}
+	// A part of the best merge is no substitute for it: that part would only be merged again.
+	best := t.mostRunsPerByte(s, anySize, func(p *Plan) bool { return len(p.Inputs) >= width && p.whole })
+	if best == nil || best.Bytes > maxBytes {
+		return nil
+	}
+	return best
+}
+
+// mostRunsPerByte returns the allowed merge that removes the most runs and garbage for each byte moved.
+func (t *Tree) mostRunsPerByte(s slice, maxBytes int64, allowed func(*Plan) bool) (best *Plan) {
 	var bestValue float64
 	for _, r := range s.runs {
 		for _, seed := range r.seeds() {
-			for _, p := range t.plans(r.level, seed, maxBytes) {
-				if len(p.Inputs) < width || !p.whole && !nearLimit || !t.fits(&p) {
+			plans := t.plans(r.level, seed, maxBytes)
+			for i := range plans {
+				p := &plans[i]
+				if !allowed(p) || !t.fits(p) {
 					continue
 				}
 				gain := float64(len(p.Inputs)-1)/MaxRuns + float64(p.garbage())/float64(max(p.Bytes-p.garbage(), p.largestLevel))
 				if value := gain / p.cost(); value > bestValue {
-					best, bestValue = &p, value
+					best, bestValue = p, value
 				}
 			}
 		}
@@ -107,7 +122,7 @@ func (s *slice) hasRow(width int, maxBytes int64) bool {
 // urgentShape returns the fewest runs and the most bytes that a merge may take now, in a slice so deep.
 func (t *Tree) urgentShape(depth int) (width int, maxBytes int64) {
 	width = minWidth
-	if depth >= MaxRuns-2*minWidth || t.urgentRuns() < 2*minWidth {
+	if depth >= nearLimitRuns || t.urgentRuns() < 2*minWidth && !t.busy() {
 		width = 2
 	}
 	if !t.busy() {
