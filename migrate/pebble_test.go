@@ -73,3 +73,10 @@ func TestOldPebbleFormatIsRefusedWithItsUpgrade(t *testing.T) {
 		wantRefusal(t, FromPebble, src, newPath(t), "db upgrade")
 	}
 }
+
+func TestPebbleWithItsOwnMergerOrOrderIsRefused(t *testing.T) {
+	merger, comparer := *pebble.DefaultMerger, *pebble.DefaultComparer
+	merger.Name, comparer.Name = "own.merger", "own.order"
+	wantRefusal(t, FromPebble, makePebbleWith(t, func(opts *pebble.Options) { opts.Merger = &merger }), newPath(t), merger.Name)
+	wantRefusal(t, FromPebble, makePebbleWith(t, func(opts *pebble.Options) { opts.Comparer = &comparer }), newPath(t), comparer.Name)
+}
