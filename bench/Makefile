@@ -26,7 +26,8 @@ ifneq ($(DIR),)
 else
 	for run in $(RUNS); do \
 		case $$run in gp3*) profile=$$run ;; *) profile=pl0 ;; esac; \
-		volume/volume up "$(MOUNT)" $$profile || exit; \
+		case $$run in large*) size=20G ;; *) size=12G ;; esac; \
+		volume/volume up "$(MOUNT)" $$profile $$size || exit; \
 		trap 'volume/volume down "$(MOUNT)"' EXIT; trap 'exit 1' INT TERM; \
 		"$(BIN)" run "$(MOUNT)" $$run --out "$(OUT)" $(FLAGS) || exit; \
 		volume/volume down "$(MOUNT)"; \

@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"regexp"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,7 +34,7 @@ func newCallsCommands() []*cobra.Command {
 	measure := &cobra.Command{
 		Use: "calls DIR", Short: "Time every call of Sluice beside Pebble's equivalent", Args: cobra.ExactArgs(1),
 		RunE: func(c *cobra.Command, args []string) error {
-			ctx, stop := signal.NotifyContext(c.Context(), os.Interrupt, syscall.SIGTERM)
+			ctx, stop := interruptible(c.Context())
 			defer stop()
 			f.job.Dir = args[0]
 			return f.run(ctx, c.OutOrStdout(), c.ErrOrStderr())

@@ -12,6 +12,9 @@ import (
 	"github.com/sluice/sluice/bench/engine"
 	"github.com/sluice/sluice/bench/meter"
 	"github.com/sluice/sluice/bench/result"
+	"github.com/sluice/sluice/bench/shape"
+	"github.com/sluice/sluice/vfs"
+	"github.com/sluice/sluice/vfs/emulate"
 	"github.com/sluice/sluice/ycsb"
 )
 
@@ -30,8 +33,10 @@ type job struct {
 	Run, Engine string
 	Dir         string
 	Phases      []string
+	StoreEach   bool // each phase needs a new store, and so a job of its own
 	Settings    result.Settings
-	ProfileDir  string // for a CPU profile of each phase, if set
+	Emulate     *emulate.Profile // of a volume to emulate in the process, if set
+	ProfileDir  string           // for a CPU profile of each phase, if set
 }
 
 // A runner carries out a job.
@@ -42,6 +47,8 @@ type runner struct {
 	store  engine.Store
 	driver ycsb.Driver
 	device meter.Device
+	volume *emulate.FS // if the job says to emulate one
+	traits shape.Traits
 }
 
 // serveJob reads a job from in and writes each phase's result to out.
@@ -58,19 +65,18 @@ func serveJob(ctx context.Context, in io.Reader, out io.Writer) error {
 	if r.plan, err = findPlan(r.Run); err != nil {
 		return err
 	}
-	if r.device, err = meter.FindDevice(r.Dir); err != nil {
+	if r.Emulate != nil {
+		r.volume = emulate.New(emulate.Unsynced(vfs.OS()), *r.Emulate)
+		r.device = meter.InProcessDevice(r.volume)
+	} else if r.device, err = meter.FindDevice(r.Dir); err != nil {
 		return err
 	}
-	if err := r.open(ctx); err != nil {
-		return err
+	runPhase := r.runYCSB
+	if r.plan.shapes {
+		runPhase = r.runShape
 	}
 	for _, name := range r.Phases {
-		if name == uniform {
-			if err := r.reopen(ctx); err != nil {
-				return err
-			}
-		}
-		phase, err := r.measure(ctx, name)
+		phase, err := runPhase(ctx, name)
 		if err != nil {
 			return err
 		}
@@ -83,7 +89,9 @@ func serveJob(ctx context.Context, in io.Reader, out io.Writer) error {
 
 func (r *runner) open(ctx context.Context) (err error) {
 	s := r.Settings
-	r.store, err = r.engine.Open(ctx, engine.Config{Dir: r.Dir, MemoryBytes: s.MemoryBytes, Budget: s.Budget, PageCache: s.PageCache})
+	r.store, err = r.engine.Open(ctx, engine.Config{
+		Dir: r.Dir, MemoryBytes: s.MemoryBytes, Budget: s.Budget, PageCache: s.PageCache, Traits: r.traits, Volume: r.volume,
+	})
 	r.driver.Store = r.store
 	return err
 }
@@ -96,8 +104,28 @@ func (r *runner) reopen(ctx context.Context) error {
 	return r.open(ctx)
 }
 
-// measure runs a phase between two readings of every meter.
-func (r *runner) measure(ctx context.Context, name string) (p result.Phase, err error) {
+// runYCSB measures a phase on the store that the earlier ones left.
+func (r *runner) runYCSB(ctx context.Context, name string) (p result.Phase, err error) {
+	switch name {
+	case load:
+		err = r.open(ctx)
+	case uniform:
+		err = r.reopen(ctx)
+	}
+	if err != nil {
+		return p, err
+	}
+	return r.measure(name, func(sampleSpace func()) (ycsb.Result, error) {
+		if name == settle {
+			elapsed, err := r.settle(sampleSpace)
+			return ycsb.Result{Elapsed: elapsed}, err
+		}
+		return r.request(ctx, name, sampleSpace)
+	})
+}
+
+// measure runs a phase's work between two readings of every meter.
+func (r *runner) measure(name string, work func(sampleSpace func()) (ycsb.Result, error)) (p result.Phase, err error) {
 	p.Name = name
 	var failures error
 	keep := func(err error) { failures = errors.Join(failures, err) }
@@ -120,12 +148,8 @@ func (r *runner) measure(ctx context.Context, name string) (p result.Phase, err 
 	cpuBefore, err := meter.CPUTime()
 	keep(err)
 
-	if name == settle {
-		p.Elapsed, err = r.settle(sampleSpace)
-	} else {
-		p.YCSB, err = r.request(ctx, name, sampleSpace)
-		p.Elapsed = p.YCSB.Elapsed
-	}
+	p.YCSB, err = work(sampleSpace)
+	p.Elapsed = p.YCSB.Elapsed
 	keep(err)
 
 	ioAfter, err := r.device.Read()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/bench/engine"
 	"github.com/sluice/sluice/bench/result"
+	"github.com/sluice/sluice/bench/shape"
 	"github.com/sluice/sluice/ycsb"
 )
 
@@ -82,6 +83,47 @@ func TestSpareMemoryRunReadsEveryEngineAfterReopening(t *testing.T) {
 	}
 }
 
+func TestEveryShapeRunsOnEachProduct(t *testing.T) {
+	out := t.TempDir()
+	// The emulated volume is quiet whatever else uses the disk, so the stores settle.
+	if text, err := bench(t, "run", t.TempDir(), "shapes", "--out", out, "--engines=sluice,pebble-snappy",
+		"--emulate=io2", "--records=2000", "--seconds=0.05"); err != nil {
+		t.Fatal(text)
+	}
+	trials, err := result.Load(out, "shapes")
+	if err != nil || len(trials) != 2 {
+		t.Fatalf("%d trials saved, %v; want 2", len(trials), err)
+	}
+	for _, trial := range trials {
+		for _, name := range shape.Names() {
+			if p, _ := trial.Phase(name); p.YCSB.Total.Count == 0 || p.YCSB.Records != 2000 {
+				t.Errorf("%s, %s: %+v", trial.Engine, name, p.YCSB)
+			}
+		}
+	}
+}
+
+func TestCompareMetersEveryEngineAndEndsInAChart(t *testing.T) {
+	out := t.TempDir()
+	text, err := bench(t, "compare", "--out", out, "--records=8000", "--memory=32MiB", "--seconds=0.03")
+	chart := filepath.Join(out, "compare.svg")
+	if err != nil || !strings.Contains(text, "Geometric mean") || !strings.HasSuffix(text, chart+"\n") {
+		t.Fatal(text)
+	}
+	if svg, err := os.ReadFile(chart); err != nil || !strings.Contains(string(svg), "emulated") {
+		t.Errorf("the chart does not say that the volume is emulated: %v", err)
+	}
+	trials, err := result.Load(out, compareRun)
+	if err != nil || len(trials) != 3 {
+		t.Fatalf("%d trials saved, %v; want 3", len(trials), err)
+	}
+	for _, trial := range trials {
+		if written := trial.Phases[0].Device.WriteBytes; written < 8000*ycsb.DefaultValueBytes/3 {
+			t.Errorf("%s was billed %d bytes for its Load", trial.Engine, written)
+		}
+	}
+}
+
 func TestFixedLoadFollowsTheBestPeer(t *testing.T) {
 	out := t.TempDir()
 	for family, rate := range map[string]float64{engine.Sluice: 9000, "Pebble": 1000, "RocksDB": 2000} {
@@ -98,13 +140,18 @@ func TestFixedLoadFollowsTheBestPeer(t *testing.T) {
 func TestBadArgumentsAreNamed(t *testing.T) {
 	dir := t.TempDir()
 	for args, want := range map[string]string{
-		"standard sprint":           "sprint",
-		"standard --engines=level":  "level",
-		"standard --phases=a,g":     `"g"`,
-		"standard --memory=lots":    "--memory",
-		"standard --budget=fastest": "--budget",
-		"standard --seconds=-1":     "--seconds",
-		"fixed-load":                "--rate",
+		"standard sprint":            "sprint",
+		"standard --engines=level":   "level",
+		"standard --phases=a,g":      `"g"`,
+		"standard --memory=lots":     "--memory",
+		"standard --budget=fastest":  "--budget",
+		"standard --seconds=-1":      "--seconds",
+		"shapes --phases=a":          "counters",
+		"shapes --threads=0":         "--threads",
+		"standard --emulate=pl0":     "--engines",
+		"spare-memory --emulate=pl0": "page cache",
+		"compare --emulate=floppy":   "floppy",
+		"fixed-load":                 "--rate",
 	} {
 		_, err := bench(t, append([]string{"run", dir, "--out", dir}, strings.Fields(args)...)...)
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/bench/engine"
 	"github.com/sluice/sluice/bench/report"
 	"github.com/sluice/sluice/bench/result"
+	"github.com/sluice/sluice/bench/shape"
 	"github.com/sluice/sluice/ycsb"
 	"github.com/sluice/sluice/ycsb/dataset"
 )
@@ -33,6 +34,10 @@ var (
 const (
 	standardRecords = 2_000_000
 	standardSeconds = 25
+	standardMemory  = "296MiB"
+	largeRecords    = 12_000_000
+	// shapeStoreTimes the memory is the size of a shape's store, before compression.
+	shapeStoreTimes = 10
 	// overwriteLength is in phase times: enough to replace every record a few times.
 	overwriteLength = 3
 	// fixedLoadShare of the best peer's throughput is a load that a peer should sustain.
@@ -51,12 +56,20 @@ type plan struct {
 	engines     []string // those of them that are in the build; nil is all
 	records     int64    // 0 is standardRecords
 	seconds     float64  // of a phase; 0 is standardSeconds
+	memory      string   // "" is standardMemory
 	budget      string   // "" is pl0
 	pageCache   bool     // every engine may use the page cache
 	fixedLoad   bool
+	shapes      bool // each phase is a shape, on a store of its own
 	adjust      func(*ycsb.Workload) error
 	chart       []report.Metric // nil is throughput and P99.9
 }
+
+// The peers with the best geometric mean in the standard run, and those that suit small values.
+var (
+	bestEngines  = []string{"sluice", "rocksdb-universal", "pebble-zstd"}
+	shapeEngines = []string{"sluice", "rocksdb-lz4", "rocksdb-rowcache", "rocksdb-universal", "pebble-snappy", "pebble-zstd"}
+)
 
 var plans = []plan{
 	{name: "standard", about: "YCSB Load and A to F, then durable inserts", phases: standardPhases},
@@ -65,6 +78,26 @@ var plans = []plan{
 		phases:  slices.Concat(ycsb.StandardNames, []string{uniform}),
 		engines: []string{"sluice", "rocksdb-lz4", "rocksdb-universal", "pebble-snappy"},
 		seconds: 20, pageCache: true,
+	},
+	{
+		name: "large", about: "The standard phases on six times the data", phases: standardPhases,
+		engines: bestEngines, records: largeRecords, seconds: 20,
+	},
+	{
+		name: "large-scan", about: "Short scans straight after a large Load", phases: []string{load, "E"},
+		engines: bestEngines, records: largeRecords, seconds: 30,
+	},
+	{
+		name: "shapes", about: "Six shapes of real programs, with no page cache", phases: shape.Names(), shapes: true,
+		engines: shapeEngines, memory: "64MiB", seconds: 16,
+	},
+	{
+		name: "shapes-spare-memory", about: "Six shapes of real programs, with the page cache", phases: shape.Names(), shapes: true,
+		engines: shapeEngines, memory: "64MiB", seconds: 16, pageCache: true,
+	},
+	{
+		name: compareRun, about: "Sluice beside Pebble on YCSB, with no page cache", phases: standardPhases,
+		engines: []string{"sluice", "pebble-snappy", "pebble-zstd"}, records: standardRecords / 4, memory: "74MiB", seconds: 6,
 	},
 	{
 		name: "overwrite", about: "Sustained overwrites of uniformly chosen records", phases: []string{load, overwrite},
@@ -125,16 +158,19 @@ func (p plan) selectEngines(names []string) ([]engine.Engine, error) {
 	return slices.DeleteFunc(slices.Clone(engine.All), notInPlan), nil
 }
 
-// parsePhases spells names as allPhases does, behind the Load that every store needs.
-func parsePhases(names []string) ([]string, error) {
-	phases := []string{load}
+// parsePhases returns the named phases as they are spelt here, behind the Load that YCSB needs.
+func (p plan) parsePhases(names []string) ([]string, error) {
+	phases, known := []string{load}, allPhases
+	if p.shapes {
+		phases, known = nil, shape.Names()
+	}
 	for _, name := range names {
-		i := slices.IndexFunc(allPhases, func(p string) bool { return strings.EqualFold(p, name) })
+		i := slices.IndexFunc(known, func(phase string) bool { return strings.EqualFold(phase, name) })
 		if i < 0 {
-			return nil, fmt.Errorf("unknown phase %q: choose from %s", name, strings.Join(allPhases, ", "))
+			return nil, fmt.Errorf("unknown phase %q: choose from %s", name, strings.Join(known, ", "))
 		}
-		if !slices.Contains(phases, allPhases[i]) {
-			phases = append(phases, allPhases[i])
+		if !slices.Contains(phases, known[i]) {
+			phases = append(phases, known[i])
 		}
 	}
 	return phases, nil

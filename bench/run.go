@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/bench/report"
 	"github.com/sluice/sluice/bench/result"
 	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/vfs/emulate"
 )
 
 // runFlags are the flags of "bench run". A zero value leaves the choice to the plan.
@@ -26,6 +27,7 @@ type runFlags struct {
 	records, rate        int64
 	threads              int
 	memory, budget       string
+	emulate              string // the profile of a volume to emulate in the process
 }
 
 // run takes the chosen engines through the named runs. An engine that fails does not stop the others.
@@ -37,6 +39,9 @@ func (f runFlags) run(ctx context.Context, names []string, out io.Writer) error 
 			return err
 		}
 		if engines[name], err = p.selectEngines(f.engines); err != nil {
+			return err
+		}
+		if err := f.checkEmulation(p, engines[name]); err != nil {
 			return err
 		}
 	}
@@ -71,23 +76,41 @@ func (f runFlags) run(ctx context.Context, names []string, out io.Writer) error 
 	return failures
 }
 
+func (f runFlags) checkEmulation(p plan, engines []engine.Engine) error {
+	if f.emulate == "" {
+		return nil
+	}
+	if p.pageCache {
+		return fmt.Errorf("--emulate has no page cache, which %s needs: use a real volume, or volume/volume", p.name)
+	}
+	for _, e := range engines {
+		if !e.Emulable() {
+			return fmt.Errorf("--emulate cannot meter %s: give --engines sluice,pebble", e.Name)
+		}
+	}
+	return nil
+}
+
 // job returns what every engine does in the named run.
 func (f runFlags) job(name string) (job, error) {
 	p, err := findPlan(name)
 	if err != nil {
 		return job{}, err
 	}
-	j := job{Run: name, Dir: f.dir, Phases: p.phases, ProfileDir: f.profileDir}
+	j := job{Run: name, Dir: f.dir, Phases: p.phases, ProfileDir: f.profileDir, StoreEach: p.shapes}
 	if len(f.phases) > 0 {
-		if j.Phases, err = parsePhases(f.phases); err != nil {
+		if j.Phases, err = p.parsePhases(f.phases); err != nil {
 			return job{}, err
 		}
 	}
 	if j.Settings, err = f.settings(p); err != nil {
 		return job{}, err
 	}
+	if err := f.chooseVolume(p, &j); err != nil {
+		return job{}, err
+	}
 	for _, phase := range j.Phases {
-		if phase == settle {
+		if phase == settle || p.shapes {
 			continue
 		}
 		if _, err := p.workload(phase, j.Settings); err != nil {
@@ -101,29 +124,51 @@ func (f runFlags) settings(p plan) (s result.Settings, err error) {
 	if !(f.seconds >= 0) || f.records < 0 || f.rate < 0 {
 		return s, errors.New("--seconds, --records and --rate must be positive")
 	}
-	s.Records = cmp.Or(f.records, p.records, standardRecords)
-	s.Threads = f.threads
+	if s.Threads = f.threads; s.Threads < 1 {
+		return s, errors.New("--threads must be 1 or more")
+	}
 	s.PhaseTime = time.Duration(cmp.Or(f.seconds, p.seconds, standardSeconds) * float64(time.Second))
 	s.PageCache = p.pageCache
-	memory, err := humanize.ParseBytes(f.memory)
+	memory, err := humanize.ParseBytes(cmp.Or(f.memory, p.memory, standardMemory))
 	if err != nil || memory < minMemoryBytes {
 		return s, fmt.Errorf("--memory is %q: want a size of %s or more", f.memory, humanize.IBytes(minMemoryBytes))
 	}
 	s.MemoryBytes = int64(memory)
-	if s.Budget, err = ratelimit.Parse(cmp.Or(f.budget, p.budget, "pl0")); err != nil {
-		return s, fmt.Errorf("--budget: %w", err)
+	if p.shapes && f.records == 0 {
+		s.StoreBytes = shapeStoreTimes * s.MemoryBytes
+	} else {
+		s.Records = cmp.Or(f.records, p.records, standardRecords)
 	}
-	device, err := meter.FindDevice(f.dir)
-	if err != nil {
-		return s, err
-	}
-	s.Device = device.Source
 	if p.fixedLoad {
 		if s.Rate = f.rate; s.Rate == 0 {
 			s.Rate, err = fixedLoadRate(f.out)
 		}
 	}
 	return s, err
+}
+
+// chooseVolume sets j's device, and the budget that the engines are told.
+func (f runFlags) chooseVolume(p plan, j *job) error {
+	device, err := meter.FindDevice(f.dir)
+	if err != nil {
+		return err
+	}
+	j.Settings.Device = device.Source
+	budget := cmp.Or(p.budget, "pl0")
+	switch {
+	case f.emulate != "":
+		profile, err := emulate.ParseProfile(f.emulate)
+		if err != nil {
+			return fmt.Errorf("--emulate: %w", err)
+		}
+		j.Emulate, j.Settings.Device, budget = &profile, meter.InProcess, profile.Budget().String()
+	case device.Source != meter.Emulated:
+		budget = cmp.Or(p.budget, "auto")
+	}
+	if j.Settings.Budget, err = ratelimit.Parse(cmp.Or(f.budget, budget)); err != nil {
+		return fmt.Errorf("--budget: %w", err)
+	}
+	return nil
 }
 
 // minMemoryBytes leaves every peer a memtable that it accepts.

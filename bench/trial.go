@@ -27,19 +27,40 @@ func runTrial(ctx context.Context, j job, e engine.Engine, out io.Writer) (t res
 		Run: j.Run, Engine: e.Name, Family: e.Family, Settings: j.Settings, Started: time.Now().UTC(),
 		Machine: fmt.Sprintf("%d cores, %s/%s, %s", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version()),
 	}
+	if !engine.Cgo {
+		t.Machine += " without cgo"
+	}
 	j.Engine = e.Name
 	if e.WritesOnly {
 		j.Phases = slices.DeleteFunc(slices.Clone(j.Phases), reads)
 	}
-	err = inScratchDir(j.Dir, e, func(dir string) error {
-		j.Dir = dir
-		return runChild(ctx, jobCommand, j, func(p result.Phase) error {
-			t.Phases = append(t.Phases, p)
-			_, err := fmt.Fprintln(out, report.ProgressLine(t, p))
-			return err
+	for _, j := range j.split() {
+		err := inScratchDir(j.Dir, e, func(dir string) error {
+			j.Dir = dir
+			return runChild(ctx, jobCommand, j, func(p result.Phase) error {
+				t.Phases = append(t.Phases, p)
+				_, err := fmt.Fprintln(out, report.ProgressLine(t, p))
+				return err
+			})
 		})
-	})
-	return t, err
+		if err != nil {
+			return t, err
+		}
+	}
+	return t, nil
+}
+
+// split returns a job for each store that j needs.
+func (j job) split() []job {
+	if !j.StoreEach {
+		return []job{j}
+	}
+	var jobs []job
+	for phases := range slices.Chunk(j.Phases, 1) {
+		j.Phases = phases
+		jobs = append(jobs, j)
+	}
+	return jobs
 }
 
 // inScratchDir gives work a new directory under parent, and then deletes it.

@@ -5,143 +5,51 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
-	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sys/unix"
-
-	sluicevfs "github.com/sluice/sluice/vfs"
-)
-
-const (
-	// sectorBytes is an alignment that every device accepts for direct I/O.
-	sectorBytes = 4096
-	// compactionReadBytes is how much a compaction reads of each input at once.
-	compactionReadBytes = 1 << 20
-	// maxHints is enough read-ahead windows for every client to be scanning a few tables.
-	maxHints = 64
 )
 
 // directFS makes Pebble, which has no such option, read its tables with direct
-// I/O. Otherwise the page cache would give it all of the machine's memory. Pebble
-// leaves read-ahead to the kernel, so directFS does that in the kernel's place.
-type directFS struct {
-	vfs.FS
+// I/O. Otherwise the page cache would give it all of the machine's memory. Reads
+// must be aligned, so it goes beneath a readAheadFS.
+type directFS struct{ vfs.FS }
 
-	mu    sync.Mutex
-	hints []window // oldest first
+func isTable(name string) bool {
+	ext := filepath.Ext(name)
+	return ext == ".sst" || ext == ".blob"
 }
 
-func (fs *directFS) Open(name string, opts ...vfs.OpenOption) (vfs.File, error) {
+func (fs directFS) Open(name string, _ ...vfs.OpenOption) (vfs.File, error) {
 	file, err := fs.FS.Open(name)
-	if ext := filepath.Ext(name); err != nil || ext != ".sst" && ext != ".blob" {
+	if err != nil || !isTable(name) {
 		return file, err
 	}
 	direct, err := os.OpenFile(name, os.O_RDONLY|unix.O_DIRECT, 0)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &directFile{File: file, fs: fs, direct: direct, sequential: slices.Contains(opts, vfs.SequentialReadsOption)}, nil
+	return directFile{file, direct}, nil
 }
 
 type directFile struct {
 	vfs.File // for all but reading
-	fs       *directFS
 	direct   *os.File
-
-	sequential bool // one compaction has the file to itself, and reads it through ahead
-	ahead      window
 }
 
-// A window is a part of a file held in memory.
-type window struct {
-	file   *directFile
-	offset int64
-	bytes  []byte
-	buffer *sluicevfs.Buffer
-}
-
-// copyTo fills p from the file's offset, if w holds all of that.
-func (w window) copyTo(p []byte, offset int64) bool {
-	at := offset - w.offset
-	if at < 0 || at+int64(len(p)) > int64(len(w.bytes)) {
-		return false
-	}
-	copy(p, w.bytes[at:])
-	return true
-}
-
-func (w window) release() {
-	if w.buffer != nil {
-		w.buffer.Release()
-	}
-}
-
-// read makes one request for the sectors that cover n bytes at offset, or those of them that exist.
-func (f *directFile) read(offset int64, n int) (window, error) {
-	start := offset &^ (sectorBytes - 1)
-	buffer := sluicevfs.NewBuffer((int(offset-start) + n + sectorBytes - 1) &^ (sectorBytes - 1))
+// ReadAt is not os.File's, which after a short read would go on at an unaligned offset.
+func (f directFile) ReadAt(p []byte, offset int64) (int, error) {
 	for {
-		// Not ReadAt: after a short read it would go on at an unaligned offset.
-		got, err := unix.Pread(int(f.direct.Fd()), buffer.Bytes, start)
-		if err == nil {
-			return window{f, start, buffer.Bytes[:got], buffer}, nil
+		switch n, err := unix.Pread(int(f.direct.Fd()), p, offset); {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return 0, &os.PathError{Op: "read", Path: f.direct.Name(), Err: err}
+		case n < len(p):
+			return n, io.EOF
+		default:
+			return n, nil
 		}
-		if !errors.Is(err, unix.EINTR) {
-			buffer.Release()
-			return window{}, &os.PathError{Op: "read", Path: f.direct.Name(), Err: err}
-		}
 	}
 }
 
-func (f *directFile) ReadAt(p []byte, offset int64) (int, error) {
-	if f.ahead.copyTo(p, offset) || f.copyFromHint(p, offset) {
-		return len(p), nil
-	}
-	n := len(p)
-	if f.sequential {
-		n = max(n, compactionReadBytes)
-	}
-	w, err := f.read(offset, n)
-	if err != nil {
-		return 0, err
-	}
-	if f.sequential {
-		f.ahead.release()
-		f.ahead = w
-	} else {
-		defer w.release()
-	}
-	if !w.copyTo(p, offset) {
-		return 0, io.ErrUnexpectedEOF
-	}
-	return len(p), nil
-}
-
-// Prefetch turns a scan's hint into one large read.
-func (f *directFile) Prefetch(offset, length int64) error {
-	w, err := f.read(offset, int(length))
-	if err != nil {
-		return err
-	}
-	f.fs.mu.Lock()
-	defer f.fs.mu.Unlock()
-	if len(f.fs.hints) == maxHints {
-		f.fs.hints[0].release()
-		f.fs.hints = slices.Delete(f.fs.hints, 0, 1)
-	}
-	f.fs.hints = append(f.fs.hints, w)
-	return nil
-}
-
-func (f *directFile) copyFromHint(p []byte, offset int64) bool {
-	f.fs.mu.Lock()
-	defer f.fs.mu.Unlock()
-	return slices.ContainsFunc(f.fs.hints, func(w window) bool { return w.file == f && w.copyTo(p, offset) })
-}
-
-func (f *directFile) Close() error {
-	f.ahead.release()
-	return errors.Join(f.direct.Close(), f.File.Close())
-}
+func (f directFile) Close() error { return errors.Join(f.direct.Close(), f.File.Close()) }

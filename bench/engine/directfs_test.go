@@ -21,11 +21,11 @@ func TestDirectReadsReturnTheFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, option := range []vfs.OpenOption{vfs.RandomReadsOption, vfs.SequentialReadsOption} {
-		f, err := (&directFS{FS: vfs.Default}).Open(path, option)
+		f, err := (&readAheadFS{FS: directFS{vfs.Default}}).Open(path, option)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if flags, err := unix.FcntlInt(f.(*directFile).direct.Fd(), unix.F_GETFL, 0); err != nil || flags&unix.O_DIRECT == 0 {
+		if flags, err := unix.FcntlInt(f.(*readAheadFile).File.(directFile).direct.Fd(), unix.F_GETFL, 0); err != nil || flags&unix.O_DIRECT == 0 {
 			t.Errorf("flags are %#x, %v; want O_DIRECT", flags, err)
 		}
 		for i := range 400 {

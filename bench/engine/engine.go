@@ -9,7 +9,9 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/sluice/sluice/bench/shape"
 	"github.com/sluice/sluice/ratelimit"
+	"github.com/sluice/sluice/vfs/emulate"
 	"github.com/sluice/sluice/ycsb"
 )
 
@@ -31,6 +33,9 @@ type Config struct {
 	MemoryBytes int64 // for caches and memtables together
 	Budget      ratelimit.Budget
 	PageCache   bool // the engine may use the machine's spare memory as well
+	Traits      shape.Traits
+	// Volume, if set, is emulated in this process. Only an engine that is Emulable heeds it.
+	Volume *emulate.FS
 }
 
 // memtableBytes is a peer's size for one memtable: 32 MiB of the standard 296.
@@ -39,7 +44,7 @@ func (c Config) memtableBytes() int64 { return c.MemoryBytes * 32 / 296 }
 // cacheBytes is what a peer's memtables leave.
 func (c Config) cacheBytes() int64 { return c.MemoryBytes - memtableCount*c.memtableBytes() }
 
-// A Store is an open engine.
+// A Store is an open engine. Unless that is WritesOnly, it is a shape.Store too.
 type Store interface {
 	ycsb.Store
 	// Busy reports whether the engine says that background work is running or due.
@@ -58,6 +63,9 @@ type Engine struct {
 	// PebbleOptions returns what Open gives Pebble. It is nil for the other products.
 	PebbleOptions func(Config) *pebble.Options
 }
+
+// Emulable reports whether e can run on a Config's Volume.
+func (e Engine) Emulable() bool { return e.Family == Sluice || e.PebbleOptions != nil }
 
 // Sluice is the Family that the others are peers of.
 const Sluice = "Sluice"

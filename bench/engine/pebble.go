@@ -41,12 +41,13 @@ func (s pebbleSettings) engine(name string) Engine {
 
 func (s pebbleSettings) open(_ context.Context, c Config) (Store, error) {
 	d, err := pebble.Open(c.Dir, s.options(c))
-	return pebbleStore{d}, err
+	return pebbleStore{d, c.Traits.OftenAbsent}, err
 }
 
 func (s pebbleSettings) options(c Config) *pebble.Options {
 	opts := &pebble.Options{
 		FormatMajorVersion:          pebble.FormatNewest,
+		Merger:                      counterMerger,
 		Logger:                      errorsOnly{pebble.DefaultLogger},
 		CacheSize:                   c.MemoryBytes, // Pebble takes its memtables out of this
 		MemTableSize:                uint64(c.memtableBytes()),
@@ -66,9 +67,15 @@ func (s pebbleSettings) options(c Config) *pebble.Options {
 		FilterPolicy:   bloom.FilterPolicy(bloomBitsPerKey),
 		Compression:    func() *block.CompressionProfile { return s.compression },
 	}
+	if c.Traits.PrefixBytes > 0 {
+		opts.Comparer = prefixComparer(c.Traits.PrefixBytes)
+	}
 	if !c.PageCache {
-		opts.FS = &directFS{FS: vfs.Default}
-		// directFS needs to tell a compaction's reads from a scan's.
+		opts.FS = &readAheadFS{FS: directFS{vfs.Default}}
+		if c.Volume != nil {
+			opts.FS = &readAheadFS{FS: emulatedFS{vfs.Default, c.Volume}}
+		}
+		// readAheadFS needs to tell a compaction's reads from a scan's.
 		opts.Local.ReadaheadConfig = objstorageprovider.NewReadaheadConfig()
 		opts.Local.ReadaheadConfig.Set(objstorageprovider.FadviseSequential, objstorageprovider.SysReadahead)
 	}
@@ -88,9 +95,15 @@ type errorsOnly struct{ pebble.Logger }
 
 func (errorsOnly) Infof(string, ...any) {}
 
-type pebbleStore struct{ db *pebble.DB }
+type pebbleStore struct {
+	db          *pebble.DB
+	oftenAbsent bool
+}
 
-func (s pebbleStore) Get(_ context.Context, key, buf []byte) ([]byte, error) {
+func (s pebbleStore) Get(ctx context.Context, key, buf []byte) ([]byte, error) {
+	if s.oftenAbsent {
+		return s.getFiltered(ctx, key, buf)
+	}
 	value, pin, err := s.db.Get(key)
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, ycsb.ErrNotFound
@@ -114,7 +127,12 @@ func (s pebbleStore) Scan(_ context.Context, start []byte, limit int, yield func
 	if err != nil {
 		return err
 	}
-	for valid := it.SeekGE(start); valid; valid = it.Next() {
+	return visit(it, it.SeekGE(start), it.Next, limit, yield)
+}
+
+// visit yields up to limit records from where it stands, and closes it.
+func visit(it *pebble.Iterator, valid bool, step func() bool, limit int, yield func(key, value []byte) bool) error {
+	for ; valid; valid = step() {
 		value, err := it.ValueAndErr()
 		if err != nil {
 			return errors.Join(err, it.Close())

@@ -91,7 +91,11 @@ func (s rocksSettings) open(_ context.Context, c Config) (Store, error) {
 	table.SetCacheIndexAndFilterBlocks(true)
 	table.SetCacheIndexAndFilterBlocksWithHighPriority(true)
 	table.SetPinL0FilterAndIndexBlocksInCache(true)
+	if c.Traits.PrefixBytes > 0 {
+		filterByPrefix(base, table, c.Traits.PrefixBytes)
+	}
 	base.SetBlockBasedTableFactory(table)
+	base.SetMergeOperator(newRocksCounterOperator())
 
 	text := rocksCommon + ";" + s.options
 	if !c.PageCache {
@@ -102,11 +106,13 @@ func (s rocksSettings) open(_ context.Context, c Config) (Store, error) {
 		return nil, err
 	}
 	store := rocksStore{
-		caches:   caches,
-		read:     grocksdb.NewDefaultReadOptions(),
-		unsynced: grocksdb.NewDefaultWriteOptions(),
-		durable:  grocksdb.NewDefaultWriteOptions(),
+		caches:       caches,
+		read:         grocksdb.NewDefaultReadOptions(),
+		withinPrefix: grocksdb.NewDefaultReadOptions(),
+		unsynced:     grocksdb.NewDefaultWriteOptions(),
+		durable:      grocksdb.NewDefaultWriteOptions(),
 	}
+	store.withinPrefix.SetPrefixSameAsStart(true)
 	store.durable.SetSync(true)
 	store.db, err = grocksdb.OpenDb(opts, c.Dir)
 	return store, err
@@ -120,10 +126,10 @@ func newRocksCache(bytes int64) *grocksdb.Cache {
 }
 
 type rocksStore struct {
-	db                *grocksdb.DB
-	caches            []*grocksdb.Cache
-	read              *grocksdb.ReadOptions
-	unsynced, durable *grocksdb.WriteOptions
+	db                 *grocksdb.DB
+	caches             []*grocksdb.Cache
+	read, withinPrefix *grocksdb.ReadOptions
+	unsynced, durable  *grocksdb.WriteOptions
 }
 
 func (s rocksStore) Get(_ context.Context, key, buf []byte) ([]byte, error) {

@@ -16,9 +16,13 @@ type sluiceStore struct {
 	db *db.DB
 }
 
-// openSluice tunes nothing in any run.
+// openSluice tunes nothing in any run. It only states the facts in c.
 func openSluice(ctx context.Context, c Config) (Store, error) {
-	d, err := db.Open(ctx, c.Dir, db.Options{Create: true, Budget: c.Budget, MemoryBytes: c.MemoryBytes, NoPageCache: !c.PageCache})
+	opts := db.Options{Create: true, Budget: c.Budget, MemoryBytes: c.MemoryBytes, NoPageCache: !c.PageCache}
+	if c.Volume != nil {
+		opts.FS = c.Volume
+	}
+	d, err := db.Open(ctx, c.Dir, opts)
 	if err != nil {
 		return nil, err
 	}

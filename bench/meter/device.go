@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sluice/sluice/vfs/emulate"
 )
 
 // IO counts a device's work, whichever process asked for it.
@@ -37,9 +39,10 @@ type Source string
 
 // The sources.
 const (
-	Emulated Source = "emulated volume"
-	Kernel   Source = "/proc/diskstats"
-	None     Source = "no block device" // such as tmpfs or overlayfs: every counter stays zero
+	Emulated  Source = "emulated volume"
+	InProcess Source = "volume emulated in the process"
+	Kernel    Source = "/proc/diskstats"
+	None      Source = "no block device" // such as tmpfs or overlayfs: every counter stays zero
 )
 
 // A Device is the one under a directory.
@@ -75,6 +78,14 @@ func FindDevice(dir string) (Device, error) {
 		return Device{None, func() (IO, error) { return IO{}, nil }}, nil
 	}
 	return Device{Kernel, read}, nil
+}
+
+// InProcessDevice returns a volume's own counters as a Device.
+func InProcessDevice(volume *emulate.FS) Device {
+	return Device{InProcess, func() (IO, error) {
+		s := volume.Stats()
+		return IO{s.Reads, s.Writes, s.ReadBytes, s.WriteBytes, s.BilledOps, s.Throttled}, nil
+	}}
 }
 
 func readEmulated(path string) (io IO, err error) {

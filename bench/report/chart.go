@@ -17,6 +17,7 @@ import (
 
 	"github.com/sluice/sluice/bench/engine"
 	"github.com/sluice/sluice/bench/result"
+	"github.com/sluice/sluice/bench/shape"
 )
 
 // The chart's measurements, in points. Its width suits a README.
@@ -47,9 +48,16 @@ var (
 	captions = map[string]string{
 		"Load": "bulk inserts", "A": "50% reads, 50% updates", "B": "95% reads", "C": "reads only",
 		"D": "reads of new records", "E": "short scans", "F": "read-modify-write", "Durable": "synced inserts",
-		"Overwrite": "uniform updates", "Settle": "after Load", geometricMean: "of all phases",
+		"Overwrite": "uniform updates", "Uniform": "reads after reopening", "Settle": "after Load", geometricMean: "of all phases",
 	}
 )
+
+func caption(row string) string {
+	if s, err := shape.Find(row); err == nil {
+		return s.About
+	}
+	return captions[row]
+}
 
 // Chart returns an SVG image with a row for each phase and a panel for each
 // metric; nil stands for throughput and P99.9. A product's bar is its best
@@ -80,7 +88,7 @@ func (r Run) Chart(metrics []Metric) ([]byte, error) {
 		rowHeight := r.rowHeight(metrics[0], row)
 		c.box(rule, margin, y, chartWidth-2*margin, 0.75)
 		c.text(bold(10, ink), margin, y+rowHeight/2-5, row)
-		c.text(regular(8, muted), margin, y+rowHeight/2+6, captions[row])
+		c.text(regular(8, muted), margin, y+rowHeight/2+6, caption(row))
 		for i, m := range metrics {
 			r.drawBars(c, m, row, r.families(metrics[0], row), panelX(i), y+rowGap/2+1, panelWidth-figureWidth)
 		}

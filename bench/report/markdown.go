@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/sluice/sluice/bench/result"
 )
 
 // Preamble opens a report with what its reader must know about every table.
@@ -13,7 +15,7 @@ const Preamble = `# Benchmark results
 The best figure in a column is bold. Latency is that of reads or scans where a phase has them, and
 otherwise of its writes; at a fixed rate it is that of all operations, from the time they were due.
 
-Writes are unsynced, except in Durable and for one sync at the end of Load. A peer's unsynced log
+Writes are unsynced, except in Durable and events, and for one sync at the end of Load. A peer's unsynced log
 stays in the page cache, where it costs no bandwidth and survives a crash of the process; Sluice may
 lose the last second of such writes. Badger reads through the page cache, so it only runs writes.
 `
@@ -44,6 +46,23 @@ func (r Run) Markdown(chartPath string) string {
 		b.WriteString(r.table(m))
 	}
 	return b.String()
+}
+
+// Summary returns Sluice's throughput and tail beside the best peer's, for a terminal.
+func (r Run) Summary() string {
+	const line = "%-16s%12s%12s%10s%16s%12s\n"
+	text := fmt.Sprintf("\n"+line, "", "Sluice", "best peer", "ratio", "Sluice's P99.9", "best peer's")
+	for _, column := range r.columns(Throughput) {
+		figure := func(m Metric, among func(result.Trial) bool) string {
+			if column == geometricMean && m.better != higher {
+				return ""
+			}
+			return show(m.format, r.best(m, column, among))
+		}
+		text += fmt.Sprintf(line, column, figure(Throughput, isSluice), figure(Throughput, isPeer),
+			show(multiple, r.versusPeers(Throughput, column)), figure(P999, isSluice), figure(P999, isPeer))
+	}
+	return text
 }
 
 func (r Run) table(m Metric) string {

@@ -97,7 +97,7 @@ func elapsed(_ result.Settings, p result.Phase) float64 {
 }
 
 func throttledShare(s result.Settings, p result.Phase) float64 {
-	if s.Device != meter.Emulated {
+	if s.Device != meter.Emulated && s.Device != meter.InProcess {
 		return absent
 	}
 	return ratio(float64(p.Device.Throttled), float64(p.Device.Reads+p.Device.Writes))

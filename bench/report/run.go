@@ -104,8 +104,12 @@ func (r Run) alike() bool {
 
 // Describe puts settings into words.
 func Describe(s result.Settings) string {
-	text := fmt.Sprintf("%s records, %d clients, %g s phases, %s of memory, budget %v",
-		humanize.Comma(s.Records), s.Threads, s.PhaseTime.Seconds(), humanize.IBytes(uint64(s.MemoryBytes)), s.Budget)
+	size := humanize.Comma(s.Records) + " records"
+	if s.Records == 0 {
+		size = "Stores of " + humanize.IBytes(uint64(s.StoreBytes))
+	}
+	text := fmt.Sprintf("%s, %d clients, %g s phases, %s of memory, budget %v",
+		size, s.Threads, s.PhaseTime.Seconds(), humanize.IBytes(uint64(s.MemoryBytes)), s.Budget)
 	if s.PageCache {
 		text += ", with the page cache"
 	}

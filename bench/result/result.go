@@ -32,6 +32,7 @@ type Trial struct {
 // Settings are what must be equal for trials to compare.
 type Settings struct {
 	Records     int64            `json:"records"`
+	StoreBytes  int64            `json:"store_bytes,omitempty"` // in place of Records, for shapes
 	Threads     int              `json:"threads"`
 	PhaseTime   time.Duration    `json:"phase_time_ns"`
 	MemoryBytes int64            `json:"memory_bytes"`
@@ -45,7 +46,7 @@ type Settings struct {
 type Phase struct {
 	Name    string        `json:"name"`
 	Elapsed time.Duration `json:"elapsed_ns"`    // for Settle, until background work ended
-	YCSB    ycsb.Result   `json:"ycsb,omitzero"` // zero for Settle
+	YCSB    ycsb.Result   `json:"ycsb,omitzero"` // with no operations for Settle
 
 	Device        meter.IO        `json:"device"`
 	CPUTime       time.Duration   `json:"cpu_time_ns"`
