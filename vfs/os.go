@@ -58,6 +58,9 @@ func newOS(policy cachePolicy) *osFS {
 	}
 }
 
+// LocalDisk has threads of its own, so that calls that hang there hold up none on the volume.
+func (o *osFS) LocalDisk() FS { return newOS(o.policy) }
+
 func (o *osFS) Create(ctx context.Context, path string, mode WriteMode) (File, error) {
 	return o.open(ctx, "create", &osFile{fs: o, path: path, writable: true, mode: mode})
 }

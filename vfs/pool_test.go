@@ -42,6 +42,19 @@ func TestHungClosesCostOneWait(t *testing.T) {
 	})
 }
 
+func TestHungLocalDiskHoldsUpNoCallOnTheVolume(t *testing.T) {
+	volume := OS()
+	local := LocalDisk(volume).(*osFS)
+	for range maxCalls {
+		local.calls <- struct{}{}
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	if _, err := volume.List(ctx, t.TempDir()); err != nil {
+		t.Fatal(err)
+	}
+}
+
 // hungDisk blocks calls until the channel is closed.
 type hungDisk chan struct{}
 

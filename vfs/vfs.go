@@ -60,7 +60,7 @@ const (
 )
 
 // LocalDisk returns the file system of the machine's own disks, given that of a store.
-// They are the same unless fs says otherwise, as one that models a volume does.
+// It is fs itself unless that has a method of this name, as OS and the model of a volume do.
 func LocalDisk(fs FS) FS {
 	if volume, ok := fs.(interface{ LocalDisk() FS }); ok {
 		return volume.LocalDisk()

@@ -86,7 +86,7 @@ func (e *FS) OpenCached(ctx context.Context, path string) (vfs.CachedFile, error
 func (e *FS) SpareMemory() int64 { return vfs.SpareMemory(e.FS) }
 
 // LocalDisk returns the file system beneath the model, for a cache that is not on the volume.
-func (e *FS) LocalDisk() vfs.FS { return e.beneath }
+func (e *FS) LocalDisk() vfs.FS { return vfs.LocalDisk(e.beneath) }
 
 // Stats returns the counters so far.
 func (e *FS) Stats() DeviceStats {
