@@ -122,6 +122,10 @@ func (w *writer) readIndex(ctx context.Context, file vfs.File, dir string) (*ind
 		limit = int64(defaultShare * float64(free+size))
 	}
 	indexable := int(memplan.LocalIndex.Of(w.config.Memory.Limit()) / slotMemoryBytes)
+	if slotsWithin(w.config.Bytes) > indexable {
+		w.config.Log.Warn("local cache is kept smaller than asked, because its index would take too much of MemoryBytes",
+			"dir", w.config.Dir, "bytes", fileBytes(indexable))
+	}
 	x := newIndex(nil, min(slotsWithin(limit), indexable))
 	if size > fileBytes(x.capacity) {
 		size = fileBytes(x.capacity)
