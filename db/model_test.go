@@ -117,6 +117,7 @@ func (m *model) options() db.Options {
 	return db.Options{
 		FS: m.fs, Budget: ratelimit.Unlimited, Logger: slog.New(slog.DiscardHandler),
 		MemoryBytes: 1 << (20 + m.rand.IntN(3)), Compression: db.Compression(m.rand.IntN(3)), MaxOpenFiles: 1 << m.rand.IntN(8),
+		Prefixes: []db.Prefixes{{}, {}, {Lengths: []int{5}}, {Lengths: []int{4, 6}}, {EndBytes: "17\xff"}}[m.rand.IntN(5)],
 	}
 }
 
@@ -144,6 +145,9 @@ func (m *model) keyAt(n int) []byte {
 
 func (m *model) span(width int) db.Range {
 	n := m.rand.IntN(m.keySpace)
+	if key := m.keyAt(n); n > 0 && m.rand.IntN(3) == 0 {
+		return db.Prefix(key[:min(len(key), 5+m.rand.IntN(4))])
+	}
 	return db.Range{Start: m.keyAt(n), End: m.keyAt(max(0, n+m.rand.IntN(width)-2))}
 }
 

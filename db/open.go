@@ -60,7 +60,8 @@ func configure(dir string, opts Options) (recovery.Config, *Pool, error) {
 	if pool == nil {
 		pool = newPool(opts.Budget, opts.Limiter, opts.MemoryBytes)
 	}
-	if err := cmp.Or(opts.validate(), pool.err); err != nil {
+	prefixes, err := opts.Prefixes.rule()
+	if err := cmp.Or(opts.validate(), err, pool.err); err != nil {
 		return recovery.Config{}, nil, err
 	}
 	volumes, err := newVolumes(dir, opts, pool)
@@ -75,7 +76,7 @@ func configure(dir string, opts Options) (recovery.Config, *Pool, error) {
 	}
 	return recovery.Config{
 		Volumes: volumes, Create: opts.Create, ReadOnly: opts.ReadOnly,
-		Env: pool.join(), Compression: compressionKinds[opts.Compression], Frames: pool.frames,
+		Env: pool.join(), Compression: compressionKinds[opts.Compression], Frames: pool.frames, Prefixes: prefixes,
 		Log: cmp.Or(opts.Logger, slog.Default()),
 		Release: func() {
 			for _, v := range volumes.All[1:] {

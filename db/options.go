@@ -43,6 +43,8 @@ type Options struct {
 
 	// Compression applies to new data, and may change from one Open to the next.
 	Compression Compression
+	// Prefixes lets scans of one prefix pass over the tables that lack it. Zero keeps what the store already has.
+	Prefixes Prefixes
 	// Logger hears of stalls, a full disk, faults and crash recovery. Nil is slog.Default().
 	Logger *slog.Logger
 	// MaxOpenFiles bounds the tables kept open for reading. The log and the tables

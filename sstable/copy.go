@@ -30,7 +30,7 @@ func Copy(ctx context.Context, file File, meta *Meta, w io.Writer) error {
 		}
 	}
 	for _, s := range sections {
-		for _, at := range []extent{s.index, s.filter} {
+		for _, at := range s.pages() {
 			if err := emit(&t.pages, at); err != nil {
 				return err
 			}

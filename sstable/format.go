@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/prefix"
 	"github.com/sluice/sluice/internal/wire"
 )
 
@@ -22,7 +23,8 @@ type Meta struct {
 	Entries       int64
 	Adds          int64 // of those
 	Span          keys.Span
-	Samples       [][]byte // key prefixes that divide the table's bytes evenly
+	Samples       [][]byte    // key prefixes that divide the table's bytes evenly
+	Prefixes      prefix.Rule // by which its prefix filters were made; it has none if that is zero
 
 	// SeqBase is added to every sequence number in the file. An ingested table learns
 	// it only once it is written; its own summary holds a lower bound.
@@ -58,7 +60,7 @@ func (m *Meta) Append(b []byte, c *KeyCoder) []byte {
 	b = wire.AppendInts(b, m.Bytes, m.IndexOffset, m.SummaryOffset, m.Entries, m.ExpiringBytes)
 	b = wire.AppendInts(b, m.Deadlines[:]...)
 	b = c.Append(c.Append(b, m.Span.Start), m.Span.End)
-	return wire.AppendInts(c.AppendList(b, m.Samples), m.Adds)
+	return m.Prefixes.Append(wire.AppendInts(c.AppendList(b, m.Samples), m.Adds))
 }
 
 // DecodeMeta reads what Append wrote. The result may share d's memory.
@@ -71,7 +73,7 @@ func DecodeMeta(d *wire.Decoder, c *KeyCoder) Meta {
 		Samples:   c.ReadList(d),
 	}
 	if c != nil { // version 2
-		m.Adds = d.Int()
+		m.Adds, m.Prefixes = d.Int(), prefix.Decode(d)
 	}
 	return m
 }

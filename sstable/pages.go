@@ -35,9 +35,18 @@ func (r *Reader) adopt(sections summary, pages []byte) {
 		sound := true
 		for i := 0; i < len(sections) && sound; i++ {
 			_, _, err := r.checkPages(&sections[i], of(&sections[i]))
+			if s := &sections[i]; err == nil && s.prefixes.size() > 0 {
+				_, err = r.checkPrefixes(s, pages[s.prefixes.start-r.meta.IndexOffset:])
+			}
 			sound = err == nil
 		}
 		if sound && r.source.summaries.holdPages(r, pages) {
+			return
+		}
+	}
+	if !r.meta.Prefixes.IsZero() {
+		r.keepForScans(sections, pages)
+		if r.source.roomForPages() < r.source.pagesShare()/2 { // filters of keys would crowd those out
 			return
 		}
 	}

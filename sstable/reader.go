@@ -21,15 +21,16 @@ type Reader struct {
 	// ExtraReads counts the device operations of readers that a merge would have saved.
 	ExtraReads atomic.Int64
 
-	summary      atomic.Pointer[summary]
-	heldPages    atomic.Pointer[[]byte] // all the pages, checked, if the Summaries hold them too
-	droppedWords atomic.Int32           // of each line of a cached filter: see PlanFilters
-	place        *list.Element          // among the Summaries, under their lock
-	used         atomic.Bool            // since they last looked
-	evicted      atomic.Bool            // by them, ever
-	loading      chan struct{}
-	cachedBlocks atomic.Bool // a block may be in the cache as stored
-	flatBlocks   atomic.Bool // or decoded
+	summary        atomic.Pointer[summary]
+	heldPages      atomic.Pointer[[]byte] // all the pages, checked, if the Summaries hold them too
+	droppedWords   atomic.Int32           // of each line of a cached filter: see PlanFilters
+	place          *list.Element          // among the Summaries, under their lock
+	used           atomic.Bool            // since they last looked
+	evicted        atomic.Bool            // by them, ever
+	prefixesLoaded atomic.Bool            // a miss has read every prefix filter
+	loading        chan struct{}
+	cachedBlocks   atomic.Bool // a block may be in the cache as stored
+	flatBlocks     atomic.Bool // or decoded
 
 	mu      sync.Mutex
 	reading map[int64]chan struct{} // point reads at the device, by offset
@@ -62,8 +63,11 @@ func (r *Reader) forgetSections(sections summary) {
 				}
 			})
 		}
-		for _, b := range append(blocks, Block{extent: sec.index}, Block{extent: sec.filter}) {
+		for _, b := range blocks {
 			r.forget(b.extent)
+		}
+		for _, page := range sec.pages() {
+			r.forget(page)
 		}
 	}
 }

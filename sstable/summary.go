@@ -8,17 +8,26 @@ import (
 	"github.com/sluice/sluice/internal/wire"
 )
 
-// section locates a run of blocks and their two pages.
+// section locates a run of blocks and their pages.
 type section struct {
 	last                sharedKey // its last block's separator
 	prefixBytes         int       // of last, which every separator in the section begins with
 	entriesBefore       int64     // in the table
 	data, index, filter extent
+	prefixes            extent // the filter of prefixes, which lies before the index page; empty if there is none
 }
 
 // comparePrefix is bytes.Compare of the section's prefix and as much of key: 0 if key begins with it.
 func (s *section) comparePrefix(key []byte) int {
 	return s.last.comparePrefix(s.prefixBytes, key[:min(len(key), s.prefixBytes)])
+}
+
+// pages returns the section's pages, in the order of the file.
+func (s *section) pages() []extent {
+	if s.prefixes.size() == 0 {
+		return []extent{s.index, s.filter}
+	}
+	return []extent{s.prefixes, s.index, s.filter}
 }
 
 // summary is a table's sections. It stays on the heap from the table's first use, while Summaries has room.
@@ -41,7 +50,7 @@ func (s summary) append(b []byte, c *KeyCoder) []byte {
 	b = wire.AppendInts(b, len(s))
 	for _, sec := range s {
 		b = wire.AppendInts(c.Append(b, sec.last.bytes()), sec.data.size(), sec.index.size(), sec.filter.size())
-		b = wire.AppendInts(b, int64(sec.prefixBytes), sec.entriesBefore)
+		b = wire.AppendInts(b, int64(sec.prefixBytes), sec.entriesBefore, int64(sec.prefixes.size()))
 	}
 	return b
 }
@@ -49,20 +58,24 @@ func (s summary) append(b []byte, c *KeyCoder) []byte {
 // decodeSections reads what append wrote. With a nil c it reads version 1, which has no prefixes or counts.
 func decodeSections(d *wire.Decoder, c *KeyCoder, m *Meta) (s summary) {
 	dataEnd, pagesEnd := int64(0), m.IndexOffset
-	next := func(end *int64) extent {
+	next := func(end *int64, size int64) extent {
 		start := *end
-		*end += min(d.Int(), maxTableBytes)
+		*end += min(size, maxTableBytes)
 		return extent{start, *end}
 	}
 	for range d.Items() {
-		sec := section{last: newSharedKey(c.Read(d)), data: next(&dataEnd), index: next(&pagesEnd), filter: next(&pagesEnd)}
+		sec := section{last: newSharedKey(c.Read(d)), data: next(&dataEnd, d.Int())}
+		indexBytes, filterBytes, prefixFilterBytes := d.Int(), d.Int(), int64(0)
 		if c != nil {
 			prefixBytes := d.Int()
 			if prefixBytes > int64(sec.last.len()) {
 				d.Fail()
 			}
-			sec.prefixBytes, sec.entriesBefore = int(prefixBytes), d.Int()
+			sec.prefixBytes, sec.entriesBefore, prefixFilterBytes = int(prefixBytes), d.Int(), d.Int()
 		}
+		sec.prefixes = next(&pagesEnd, prefixFilterBytes)
+		sec.index = next(&pagesEnd, indexBytes)
+		sec.filter = next(&pagesEnd, filterBytes)
 		s = append(s, sec)
 	}
 	if len(s) == 0 || dataEnd != m.IndexOffset || pagesEnd != m.SummaryOffset {

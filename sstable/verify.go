@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -68,6 +69,10 @@ func (v *verifier) failed(err error, span keys.Span, lost bool) bool {
 }
 
 func (v *verifier) section(s *section, span keys.Span) {
+	var prefixes filter
+	if s.prefixes.size() > 0 {
+		prefixes = v.filter(s.prefixes, span)
+	}
 	index, err := v.index(s)
 	if v.failed(err, span, false) {
 		v.unindexed(s.data, span)
@@ -76,18 +81,38 @@ func (v *verifier) section(s *section, span keys.Span) {
 	if s.last.compare(index.separator(s, index.count()-1)) != 0 {
 		v.failed(v.data.damage(s.index.start, "indexAgrees: the page does not end where the summary says"), span, false)
 	}
-	bloom, err := v.pages.unseal(s.filter)
-	if err == nil && !filter(bloom).valid() {
-		bloom, err = nil, v.data.damage(s.filter.start, "malformed filter page")
-	}
-	v.failed(err, span, false)
+	bloom := v.filter(s.filter, span)
 	for i := 0; i < index.count() && !v.stopped; i++ {
 		b := index.block(s, position{block: i})
 		span.End = keys.After(index.separator(s, i))
 		if v.block(b.extent, span) {
 			v.compareWithPages(b, span, bloom)
+			v.compareWithPrefixes(b, span, prefixes)
 		}
 		span.Start = span.End
+	}
+}
+
+// filter returns a copy of a filter page, or nil if it is damaged.
+func (v *verifier) filter(at extent, span keys.Span) filter {
+	page, err := v.pages.unseal(at)
+	if err == nil && !filter(page).valid() {
+		err = v.data.damage(at.start, "malformed filter page")
+	}
+	if v.failed(err, span, false) {
+		return nil
+	}
+	return bytes.Clone(page)
+}
+
+func (v *verifier) compareWithPrefixes(b Block, span keys.Span, prefixes filter) {
+	var hashes []KeyHash
+	for i := 0; i < len(v.list) && prefixes != nil; i++ {
+		hashes = appendPrefixHashes(hashes[:0], v.meta.Prefixes, v.list[i].Key, 0)
+		if slices.ContainsFunc(hashes, func(h KeyHash) bool { return !prefixes.mayHold(h) }) {
+			v.failed(v.data.damage(b.start, "filterAgrees: the filter denies a prefix in the block"), span, false)
+			return
+		}
 	}
 }
 

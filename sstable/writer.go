@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/internal/memplan"
+	"github.com/sluice/sluice/internal/prefix"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/vfs"
 )
@@ -40,7 +41,8 @@ const (
 type WriterOptions struct {
 	// A filter has FilterBits for each key, or up to MaxFilterBits where that is under 1% of the data.
 	FilterBits, MaxFilterBits int
-	SeqBase                   keys.Seq // see Meta
+	SeqBase                   keys.Seq    // see Meta
+	Prefixes                  prefix.Rule // likewise
 }
 
 // Writer writes one table.
@@ -71,6 +73,7 @@ type Writer struct {
 type sectionBuilder struct {
 	index         indexBuilder
 	hashes        []KeyHash
+	prefixHashes  []KeyHash
 	start         int64
 	entriesBefore int64
 	entries       int64
@@ -79,6 +82,7 @@ type sectionBuilder struct {
 type blockBuilder struct {
 	data              []byte
 	hashes            []KeyHash
+	prefixHashes      []KeyHash
 	entries, keyBytes int
 	firstKeyBytes     int
 	compressibleBytes int // of keys and raw values
@@ -93,7 +97,7 @@ func (b *blockBuilder) size() int { return b.streamedBytes + len(b.data) }
 
 // NewWriter begins a table, and fills meta as it goes. The table can be read from file once out has reached it.
 func NewWriter(source *Source, meta *Meta, file File, out io.Writer, opts WriterOptions) *Writer {
-	*meta = Meta{ID: rand.Uint64(), SeqBase: opts.SeqBase, MinSeq: keys.MaxSeq}
+	*meta = Meta{ID: rand.Uint64(), SeqBase: opts.SeqBase, MinSeq: keys.MaxSeq, Prefixes: opts.Prefixes}
 	maxBufferedBytes := int(min(max(memplan.StoredBlock.Of(source.cache.Limit()), vfs.MaxRequestBytes), keys.MaxValueBytes))
 	filler := source.local.NewFiller(meta.ID)
 	return &Writer{
@@ -147,6 +151,9 @@ func (w *Writer) beginKey(e *keys.Entry) error {
 	}
 	b.hashes = append(b.hashes, Hash(e.Key))
 	b.keyBytes += len(e.Key)
+	if !meta.Prefixes.IsZero() {
+		w.notePrefixes(e.Key)
+	}
 	return nil
 }
 
@@ -166,6 +173,15 @@ func (w *Writer) streamEntry(e *keys.Entry) error {
 	}
 	_, err := out.Write(stored.Payload)
 	return err
+}
+
+// notePrefixes leaves out those that the block has already.
+func (w *Writer) notePrefixes(key []byte) {
+	b, shared := &w.block, 0
+	if b.entries > 0 {
+		shared = keys.SharedPrefix(w.lastKey, key)
+	}
+	b.prefixHashes = appendPrefixHashes(b.prefixHashes, w.opts.Prefixes, key, shared)
 }
 
 // Full reports whether the table should end before the next key.
@@ -216,7 +232,7 @@ func (w *Writer) endBlock(separator []byte) error {
 		r.keepWritten(at, sealed[:len(sealed)-wire.ChecksumBytes], 2*b.hotBytes > len(b.data))
 	}
 	w.indexBlock(at.end, separator)
-	*b = blockBuilder{data: b.data[:0], hashes: b.hashes[:0]}
+	*b = blockBuilder{data: b.data[:0], hashes: b.hashes[:0], prefixHashes: b.prefixHashes[:0]}
 	_, err := w.out.Write(sealed)
 	return err
 }
@@ -241,11 +257,12 @@ func (w *Writer) storedBlock() []byte {
 // A separator with another long prefix begins one, since it would undo what the others share.
 func (w *Writer) indexBlock(end int64, separator []byte) {
 	s, b := &w.section, &w.block
-	if len(s.hashes) >= maxKeysPerSection || s.index.sizeWith(separator) > maxIndexPageBytes {
+	if max(len(s.hashes), len(s.prefixHashes)) >= maxKeysPerSection || s.index.sizeWith(separator) > maxIndexPageBytes {
 		w.endSection()
 	}
 	s.index.add(end, b.entries, separator)
 	s.hashes, s.entries = append(s.hashes, b.hashes...), s.entries+int64(b.entries)
+	s.prefixHashes = append(s.prefixHashes, b.prefixHashes...)
 	w.summaryBytes += len(separator) - keys.SharedPrefix(w.lastSeparator, separator)
 	w.offset, w.lastSeparator = end, append(w.lastSeparator[:0], separator...)
 }
@@ -256,11 +273,18 @@ func (w *Writer) endSection() {
 		last: newSharedKey(w.lastSeparator), prefixBytes: b.index.prefixBytes,
 		entriesBefore: b.entriesBefore, data: extent{b.start, w.offset},
 	}
+	s.prefixes = extent{int64(len(w.pages)), int64(len(w.pages))}
+	if !w.opts.Prefixes.IsZero() {
+		s.prefixes = w.addPage(appendPrefixFilter(w.pages, b.prefixHashes, s.data.size()))
+	}
 	s.index = w.addPage(b.index.finish(w.pages))
 	cheapBits := 8 * s.data.size() / 100 / len(b.hashes)
 	s.filter = w.addPage(appendFilter(w.pages, b.hashes, max(w.opts.FilterBits, min(cheapBits, w.opts.MaxFilterBits))))
 	w.sections = append(w.sections, s)
-	*b = sectionBuilder{index: b.index, hashes: b.hashes[:0], start: w.offset, entriesBefore: b.entriesBefore + b.entries}
+	*b = sectionBuilder{
+		index: b.index, hashes: b.hashes[:0], prefixHashes: b.prefixHashes[:0],
+		start: w.offset, entriesBefore: b.entriesBefore + b.entries,
+	}
 }
 
 func (w *Writer) addPage(grown []byte) extent {
@@ -280,8 +304,10 @@ func (w *Writer) Finish() (*Reader, error) {
 	meta.IndexOffset, meta.SummaryOffset = w.offset, w.offset+int64(len(w.pages))
 	w.survey.finish(meta)
 	for i := range w.sections {
-		for _, at := range []*extent{&w.sections[i].index, &w.sections[i].filter} {
-			wire.Seal(w.pages[:at.end-wire.ChecksumBytes], int(at.start), meta.salt(w.offset+at.start))
+		for _, at := range []*extent{&w.sections[i].prefixes, &w.sections[i].index, &w.sections[i].filter} {
+			if at.size() > 0 {
+				wire.Seal(w.pages[:at.end-wire.ChecksumBytes], int(at.start), meta.salt(w.offset+at.start))
+			}
 			*at = extent{at.start + w.offset, at.end + w.offset}
 		}
 	}
@@ -298,7 +324,7 @@ func (w *Writer) Finish() (*Reader, error) {
 		}
 	}
 	w.local.Finish()
-	if !r.pagesFit() {
+	if !r.pagesFit() && meta.Prefixes.IsZero() {
 		w.pages = nil
 	}
 	r.adopt(w.sections, w.pages)

@@ -16,7 +16,7 @@ const module = "github.com/sluice/sluice/"
 var order = [][]string{
 	{"internal/memplan", "internal/striped"},
 	{"internal/alarm", "internal/arena", "internal/keys", "internal/wire", "tests/layers", "tests/simulation/stall"},
-	{"ratelimit", "internal/codec", "internal/expiry", "internal/rangedel"},
+	{"ratelimit", "internal/codec", "internal/expiry", "internal/prefix", "internal/rangedel"},
 	{"vfs", "cache", "internal/batch", "internal/counter"},
 	{"vfs/memfs", "vfs/emulate", "vfs/heapfs", "cache/local"},
 	{"vfs/internal/vfstest"},

@@ -109,7 +109,7 @@ func NewOutput(ctx context.Context, t *tree.Tree, job Job) *Output {
 	if o.fences == nil {
 		o.fences = m.Fences
 	}
-	o.opts.SeqBase = job.SeqBase
+	o.opts.SeqBase, o.opts.Prefixes = job.SeqBase, m.Prefixes
 	o.storeBytes = job.Version.Bytes
 	o.expectedBytes = min(o.targetBytes(), job.Bytes)
 	o.roomBytes = headroom * o.expectedBytes

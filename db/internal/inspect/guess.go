@@ -40,7 +40,15 @@ func (s *store) guess(ctx context.Context) error {
 			return err
 		}
 	}
+	s.guessPrefixes()
 	return s.guessFlushedSeq(ctx)
+}
+
+// guessPrefixes takes the rule of the table that was written last.
+func (s *store) guessPrefixes() {
+	if len(s.tables) > 0 {
+		s.manifest.Prefixes = slices.MaxFunc(s.tables, func(a, b table) int { return cmp.Compare(a.Num, b.Num) }).meta.Prefixes
+	}
 }
 
 func (s *store) describe(ctx context.Context, f file) error {

@@ -46,6 +46,9 @@ func Repair(ctx context.Context, c recovery.Config, newDir string) (saved int64,
 
 func (s *store) write(ctx context.Context, target *volume.Volume, live *survivors) (*manifest.Manifest, error) {
 	m := &manifest.Manifest{StoreID: target.StoreID, FlushedSeq: repairedSeq, Books: s.Env.Codec.Books(), AppendLimit: s.manifest.AppendLimit}
+	if m.Prefixes = s.Prefixes; m.Prefixes.IsZero() {
+		m.Prefixes = s.manifest.Prefixes
+	}
 	var run []*manifest.Table
 	var samples []compaction.Sample
 	var buf []byte
@@ -53,7 +56,7 @@ func (s *store) write(ctx context.Context, target *volume.Volume, live *survivor
 		m.NextFile++
 		t := &manifest.Table{Num: m.NextFile}
 		err := backup.WriteFile(ctx, target.FS, target.Path(t.Num, volume.TableExt), 0, func(out io.Writer) error {
-			w := sstable.NewWriter(s.Env.Blocks, &t.Meta, s.Volumes.TableFile(target, t.Num), out, sstable.WriterOptions{FilterBits: filterBits})
+			w := sstable.NewWriter(s.Env.Blocks, &t.Meta, s.Volumes.TableFile(target, t.Num), out, sstable.WriterOptions{FilterBits: filterBits, Prefixes: m.Prefixes})
 			for ; e != nil && !w.Full(tableBytes); e = live.next() {
 				payload, err := s.Env.Codec.ForTable(e.Payload, &buf)
 				if err == nil {

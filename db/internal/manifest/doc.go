@@ -28,4 +28,5 @@
 //
 //	1  expiry marks: a list of | seq | Unix nanoseconds |
 //	9  the limit of the numbers that appended keys have been given
+//	10 the prefix.Rule for new tables
 package manifest

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/sluice/sluice/internal/expiry"
+	"github.com/sluice/sluice/internal/prefix"
 	"github.com/sluice/sluice/internal/wire"
 )
 
@@ -23,6 +24,7 @@ type field struct {
 var fields = []field{
 	{1, encodeExpired, decodeExpired},
 	{9, encodeAppendLimit, decodeAppendLimit},
+	{10, encodePrefixes, decodePrefixes},
 }
 
 func required(tag uint64) bool { return tag%2 == 1 }
@@ -98,3 +100,12 @@ func encodeAppendLimit(m *Manifest) []byte {
 }
 
 func decodeAppendLimit(m *Manifest, d *wire.Decoder) { m.AppendLimit = d.Uint() }
+
+func encodePrefixes(m *Manifest) []byte {
+	if m.Prefixes.IsZero() {
+		return nil
+	}
+	return m.Prefixes.Append(nil)
+}
+
+func decodePrefixes(m *Manifest, d *wire.Decoder) { m.Prefixes = prefix.Decode(d) }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice/sluice/internal/expiry"
 	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/prefix"
 	"github.com/sluice/sluice/internal/rangedel"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/sstable"
@@ -27,6 +28,8 @@ type Manifest struct {
 	Fences  [][]byte     // keys at which every new table is cut
 	Deletes rangedel.Set // ranges whose deleted keys may still be in tables
 	Expired expiry.Marks // they cover the values that readers have found expired
+
+	Prefixes prefix.Rule // for new tables
 
 	// Levels holds the sorted runs, oldest first. Where tables overlap, the higher is the newer.
 	Levels [][]*Table

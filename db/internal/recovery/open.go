@@ -18,6 +18,7 @@ import (
 	"github.com/sluice/sluice/internal/codec"
 	"github.com/sluice/sluice/internal/expiry"
 	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/prefix"
 	"github.com/sluice/sluice/internal/wire"
 	"github.com/sluice/sluice/vfs"
 )
@@ -37,6 +38,7 @@ type Config struct {
 	Create, ReadOnly bool
 	Env              *tree.Env // whose Codec Open fills in
 	Compression      keys.Kind
+	Prefixes         prefix.Rule // zero keeps the store's
 	Frames           *codec.Frames
 	Log              *slog.Logger
 	// Release is called once, when Open has failed or the tree no longer uses Env.
@@ -65,6 +67,9 @@ func Open(ctx context.Context, c Config) (*tree.Tree, *memtable.Memtable, error)
 	if err == nil {
 		mem, err = c.recover(ctx, m)
 	}
+	if err == nil {
+		err = c.setPrefixes(ctx, m)
+	}
 	if err != nil {
 		if mem != nil {
 			mem.Unref()
@@ -80,6 +85,18 @@ func Open(ctx context.Context, c Config) (*tree.Tree, *memtable.Memtable, error)
 	}
 	t.Clock = expiry.NewClock(ctx, m.Expired, t.Visible())
 	return t, mem, nil
+}
+
+// setPrefixes saves a new rule. On a full disk it leaves that to the next edit.
+func (c *Config) setPrefixes(ctx context.Context, m *manifest.Manifest) error {
+	if c.ReadOnly || c.Prefixes.IsZero() || c.Prefixes.Equal(m.Prefixes) {
+		return nil
+	}
+	m.Prefixes = c.Prefixes
+	if err := c.save(ctx, m); !c.Volumes.Shortage(ctx, err) {
+		return err
+	}
+	return nil
 }
 
 // Load locks the volumes, reads or creates the manifest, and matches the volumes to it.
@@ -115,7 +132,7 @@ func (c *Config) create(ctx context.Context) (*manifest.Manifest, error) {
 	if !c.Create {
 		return nil, c.noStore()
 	}
-	m := &manifest.Manifest{StoreID: rand.Uint64()}
+	m := &manifest.Manifest{StoreID: rand.Uint64(), Prefixes: c.Prefixes}
 	return m, c.save(ctx, m)
 }
 

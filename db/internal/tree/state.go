@@ -76,6 +76,8 @@ type Version struct {
 	Bytes    int64
 	Entries  int64
 
+	HasPrefixFilters bool
+
 	tablesExpire   bool
 	tablesHaveAdds bool
 	refs           atomic.Int32
@@ -125,6 +127,7 @@ func (t *Tree) newVersion(m *manifest.Manifest, known []*Table) *Version {
 			table.refs.Add(1)
 			table.live.Store(true)
 			v.ByNum[mt.Num], v.tablesExpire = table, v.tablesExpire || mt.Expiring()
+			v.HasPrefixFilters = v.HasPrefixFilters || !mt.Prefixes.IsZero()
 			v.tablesHaveAdds = v.tablesHaveAdds || mt.Adds > 0
 			run.Tables, run.Bytes, run.Entries = append(run.Tables, table), run.Bytes+mt.Bytes, run.Entries+mt.Entries
 		}

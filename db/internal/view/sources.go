@@ -26,6 +26,7 @@ type sources struct {
 	state   *tree.State
 	mems    []memtable.Cursor
 	runs    []tree.RunCursor
+	kept    []tree.Run // those that prefix filters have not ruled out
 	txn     txnCursor
 	all     []keys.Cursor
 	skipped int
@@ -38,7 +39,15 @@ type sources struct {
 func (s *sources) open(ctx context.Context, v *View, bounds keys.Span, limit int) {
 	s.state = v.state
 	s.mems = slices.Grow(s.mems[:0], len(v.state.Mems))[:len(v.state.Mems)]
-	s.runs = slices.Grow(s.runs[:0], len(v.state.Runs))[:len(v.state.Runs)]
+	runs, entries := v.state.Runs, v.state.Entries
+	var filtered bool
+	if s.kept, filtered = v.filterRuns(ctx, s.kept[:0], bounds); filtered {
+		runs, entries = s.kept, 0
+		for _, run := range runs {
+			entries += run.Entries
+		}
+	}
+	s.runs = slices.Grow(s.runs[:0], len(runs))[:len(runs)]
 	s.all = s.all[:0]
 	for i, mem := range v.state.Mems {
 		s.mems[i].Reset(mem, v.Seq)
@@ -46,8 +55,8 @@ func (s *sources) open(ctx context.Context, v *View, bounds keys.Span, limit int
 	}
 	room := memplan.ResidentRuns.Of(v.Tree.Env.Arena.Limit())
 	for i := range s.runs {
-		run, plan := &v.state.Runs[i], v.plan(i, bounds, limit)
-		plan.Resident = run.Bytes*residentTreeShare < v.state.Bytes && run.Bytes <= room
+		run, plan := &runs[i], v.plan(runs[i:], entries, bounds, limit)
+		plan.Resident = !filtered && run.Bytes*residentTreeShare < v.state.Bytes && run.Bytes <= room
 		if plan.Resident {
 			room -= run.Bytes
 		}
@@ -60,15 +69,14 @@ func (s *sources) open(ctx context.Context, v *View, bounds keys.Span, limit int
 	s.Reset(s.all)
 }
 
-// plan expects of each run its share of the entries, and a margin, since a second
+// plan is for the first of runs. It expects of it its share of all the entries, and a margin, since a second
 // read costs more than a longer one.
-func (v *View) plan(i int, bounds keys.Span, limit int) sstable.Plan {
-	run, all := &v.state.Runs[i], v.state.Version
-	share := float64(run.Entries) / float64(all.Entries)
+func (v *View) plan(runs []tree.Run, entries int64, bounds keys.Span, limit int) sstable.Plan {
+	share := float64(runs[0].Entries) / float64(entries)
 	plan := sstable.Plan{
 		Bounds:    bounds,
 		ReadBytes: v.readBytes(),
-		Extra:     i < len(all.Runs)-1,
+		Extra:     len(runs) > 1,
 		ReadAhead: share*readAheadShare >= 1,
 	}
 	if limit > 0 {
@@ -141,6 +149,7 @@ func (s *sources) closeCursors() (keptBytes int) {
 		s.mems[i].Reset(nil, 0)
 		keptBytes += s.mems[i].Bytes()
 	}
+	clear(s.kept)
 	s.state = nil
 	return keptBytes
 }
