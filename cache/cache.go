@@ -8,6 +8,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/sluice/sluice/internal/arena"
+	"github.com/sluice/sluice/internal/memplan"
 )
 
 const (
@@ -20,11 +21,13 @@ const (
 // Class is the kind of thing that an entry holds.
 type Class uint8
 
-// The classes. Index entries are pinned while they fill at most half of the cache.
+// The classes. Index entries are pinned while they fill at most half of the cache. Reserved
+// entries are kept even when memtables and merges want all the memory, up to memplan.ReservedPages.
 const (
 	Record Class = iota
 	Block
 	Index
+	Reserved
 	classes
 )
 
@@ -57,7 +60,7 @@ func New(a *arena.Arena) *Cache {
 	n := max(1, min(int64(2*runtime.GOMAXPROCS(0)), a.Limit()/minShardBytes), a.Limit()/maxShardBytes)
 	c := &Cache{arena: a, shards: make([]shard, n)}
 	for i := range c.shards {
-		c.shards[i].init(a)
+		c.shards[i].init(a, memplan.ReservedPages.Of(a.Limit())/n)
 	}
 	a.OnPressure(c.reclaim)
 	return c

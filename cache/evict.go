@@ -4,10 +4,12 @@ const (
 	passingShare   = 100 // Passing may keep one part in this many when memory is short
 	probationShare = 12  // and Probation one in this many
 	tidyShare      = 40  // gaps are closed once they are one part in this many
+
+	reservedSlackShare = 5
 )
 
 // evict gives one segment's entries their turn. That need not free the segment,
-// but repeating it does. It returns false if the shard is empty.
+// but repeating it does. It returns false if the shard is empty, or holds only its reserve.
 func (s *shard) evict() bool {
 	victim := s.victim()
 	if victim == nil {
@@ -17,7 +19,10 @@ func (s *shard) evict() bool {
 	if queue == Main { // or indexes alone could fill it, and its turn would never end
 		segments = int64(s.queues[Main].Len())
 	}
-	pinning := segments > 2 && 2*s.live[Index].Load() <= segments*int64(s.arena.ChunkBytes())
+	pinning := segments > 2 && 2*(s.live[Index].Load()+s.live[Reserved].Load()) <= segments*int64(s.arena.ChunkBytes())
+	// Reserved entries that pack badly could otherwise go round for ever.
+	s.fruitless++
+	reserving := s.live[Reserved].Load() <= s.reservedBytes && s.fruitless <= (maxUses+2)*int(s.segmentCount.Load())
 	if queue == Probation {
 		s.ghosts.tick(s.arena, s.index.count)
 	}
@@ -30,7 +35,7 @@ func (s *shard) evict() bool {
 		case queue == Probation:
 			s.ghosts.remember(e.hash())
 		}
-		return pinning && e.class() == Index
+		return pinning && e.class() == Index || (pinning || reserving) && e.class() == Reserved
 	})
 	if victim.element != nil { // it holds survivors, and is now Main's newest
 		s.queues[queue].Remove(victim.element)
@@ -44,12 +49,21 @@ func (s *shard) victim() *segment {
 	for _, q := range [...]struct {
 		queue Admission
 		keep  int
-	}{{Passing, count/passingShare + 1}, {Probation, count/probationShare + 1}, {Main, 0}, {Passing, 0}, {Probation, 0}} {
+	}{{Passing, count/passingShare + 1}, {Probation, count/probationShare + 1}, {Main, s.reservedSegments()}, {Passing, 0}, {Probation, 0}} {
 		if s.queues[q.queue].Len() > q.keep {
 			return s.oldest(q.queue)
 		}
 	}
 	return nil
+}
+
+// reservedSegments is enough for the Reserved entries, with slack so that freeing one does not take a turn of them all.
+func (s *shard) reservedSegments() int {
+	bytes := min(s.live[Reserved].Load(), s.reservedBytes)
+	if bytes == 0 {
+		return 0
+	}
+	return int((bytes+bytes/reservedSlackShare)/int64(s.arena.ChunkBytes())) + 1
 }
 
 // pack drops the entries of seg that keep refuses, and moves the rest to the end

@@ -29,6 +29,9 @@ type shard struct {
 	segmentCount atomic.Int32
 	live         [classes]atomic.Int64 // may be read without mu
 	removedBytes int64                 // still taking room in segments
+
+	reservedBytes int64 // the most that Reserved entries may keep
+	fruitless     int   // evictions since one freed a segment
 }
 
 type segment struct {
@@ -39,8 +42,8 @@ type segment struct {
 	used    bool          // an entry in it has been read
 }
 
-func (s *shard) init(a *arena.Arena) {
-	s.arena, s.index.arena = a, a
+func (s *shard) init(a *arena.Arena, reservedBytes int64) {
+	s.arena, s.index.arena, s.reservedBytes = a, a, reservedBytes
 	s.offsetBits = bits.TrailingZeros(uint(a.ChunkBytes() / entryAlign))
 	s.segments = []*segment{nil}
 }
@@ -86,7 +89,7 @@ func (s *shard) set(hash uint32, it item, how Admission, maxBytes int) {
 	}
 	queue := s.admit(hash, it.class, how)
 	size := alignedSize(it.contentBytes())
-	seg := s.segmentFor(queue, size, it.class == Index)
+	seg := s.segmentFor(queue, size, it.class)
 	if seg == nil {
 		return
 	}
@@ -113,8 +116,9 @@ func (s *shard) admit(hash uint32, class Class, how Admission) Admission {
 func (s *shard) hasRoom() bool { return s.arena.Room() >= int64(s.arena.ChunkBytes()) }
 
 // segmentFor returns the queue's newest segment, with size bytes free. It
-// returns nil if that takes too much work, unless told to insist.
-func (s *shard) segmentFor(queue Admission, size int, insist bool) *segment {
+// returns nil if that takes too much work, for a class that is not worth it.
+func (s *shard) segmentFor(queue Admission, size int, class Class) *segment {
+	insist := class == Index || class == Reserved
 	for evictions := 0; ; evictions++ {
 		if seg := s.newest(queue); seg != nil && seg.fits(size) {
 			return seg
@@ -122,9 +126,16 @@ func (s *shard) segmentFor(queue Admission, size int, insist bool) *segment {
 		if s.hasRoom() {
 			return s.addSegment(queue)
 		}
-		if evictions == maxEvictionsPerSet && !insist || !s.evict() {
+		if evictions == maxEvictionsPerSet && !insist {
 			return nil
 		}
+		if s.evict() {
+			continue
+		}
+		if class == Reserved && s.live[Reserved].Load()+int64(size) <= s.reservedBytes {
+			return s.addSegment(queue)
+		}
+		return nil
 	}
 }
 
@@ -185,6 +196,7 @@ func (s *shard) freeSegment(seg *segment) {
 	s.segments[seg.id], s.freeIDs = nil, append(s.freeIDs, seg.id)
 	seg.element, seg.data = nil, nil
 	s.segmentCount.Add(-1)
+	s.fruitless = 0
 }
 
 func (s *shard) oldest(queue Admission) *segment { return segmentOf(s.queues[queue].Front()) }

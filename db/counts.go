@@ -61,7 +61,7 @@ func (d *DB) Stats() Stats {
 		},
 		Memory: MemoryStats{
 			LimitBytes: env.Arena.Limit(), MemtableBytes: d.pool.memtables.Bytes(),
-			RecordBytes: env.Cache.Bytes(cache.Record), BlockBytes: env.Cache.Bytes(cache.Block), IndexBytes: env.Cache.Bytes(cache.Index) + d.pool.summaries.HeldBytes(),
+			RecordBytes: env.Cache.Bytes(cache.Record), BlockBytes: env.Cache.Bytes(cache.Block), IndexBytes: env.Cache.Bytes(cache.Index) + env.Cache.Bytes(cache.Reserved) + d.pool.summaries.HeldBytes(),
 		},
 		Tree: TreeStats{Settled: true},
 	}

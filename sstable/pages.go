@@ -116,9 +116,11 @@ func (r *Reader) checkIndex(s *section, sealed []byte) (indexPage, error) {
 	return page, nil
 }
 
-func (r *Reader) keepPage(at extent, page []byte) {
+func (r *Reader) keepPage(at extent, page []byte) { r.keepPageAs(cache.Index, at, page) }
+
+func (r *Reader) keepPageAs(class cache.Class, at extent, page []byte) {
 	key := pieceKey(at.start)
-	r.source.cache.Set(r.owner, key[:], page, cache.Index, cache.Main)
+	r.source.cache.Set(r.owner, key[:], page, class, cache.Main)
 }
 
 // pagesFit reports whether the cache has room for all of the table's pages.
@@ -130,4 +132,6 @@ func (m *Meta) pagesBytes() int64 { return m.SummaryOffset - m.IndexOffset }
 func (s *Source) pagesShare() int64 { return memplan.IndexPages.Of(s.cache.Limit()) }
 
 // roomForPages is negative if they have more than their share.
-func (s *Source) roomForPages() int64 { return s.pagesShare() - s.cache.Bytes(cache.Index) }
+func (s *Source) roomForPages() int64 {
+	return s.pagesShare() - s.cache.Bytes(cache.Index) - s.cache.Bytes(cache.Reserved)
+}

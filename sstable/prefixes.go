@@ -3,7 +3,9 @@ package sstable
 import (
 	"context"
 
+	"github.com/sluice/sluice/cache"
 	"github.com/sluice/sluice/internal/keys"
+	"github.com/sluice/sluice/internal/memplan"
 	"github.com/sluice/sluice/internal/prefix"
 	"github.com/sluice/sluice/internal/wire"
 )
@@ -84,12 +86,20 @@ func (r *Reader) keepForScans(sections summary, pages []byte) {
 	for i := range sections {
 		s := &sections[i]
 		if page, err := r.checkPrefixes(s, pages[s.prefixes.start-from:]); err == nil {
-			r.keepPage(s.prefixes, page)
+			r.keepPageAs(r.source.classForScans(), s.prefixes, page)
 		}
 		if page, err := r.checkIndex(s, pages[s.index.start-from:][:s.index.size()]); err == nil {
-			r.keepPage(s.index, page)
+			r.keepPageAs(r.source.classForScans(), s.index, page)
 		}
 	}
+}
+
+// classForScans reserves memory while it can, since every prefix scan asks a filter of every run.
+func (s *Source) classForScans() cache.Class {
+	if s.cache.Bytes(cache.Reserved)+int64(s.cache.MaxEntryBytes()) <= memplan.ReservedPages.Of(s.cache.Limit()) {
+		return cache.Reserved
+	}
+	return cache.Index
 }
 
 // checkPrefixes takes the bytes of the table from the section's prefix filter on.

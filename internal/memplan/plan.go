@@ -68,6 +68,10 @@ var (
 	HottestBlocks = Share{parts: 64}
 )
 
+// ReservedPages are the prefix filters and index pages that the cache keeps through a load.
+// Memtables then take their shares of the rest.
+var ReservedPages = Share{parts: 4}
+
 // What a cache on a local disk keeps on the Go heap.
 var (
 	LocalIndex = Share{parts: 8}                     // it bounds the size of that cache, and grows as the cache fills

@@ -3,6 +3,7 @@ package commit
 import (
 	"sync/atomic"
 
+	"github.com/sluice/sluice/cache"
 	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/db/internal/pressure"
 	"github.com/sluice/sluice/internal/batch"
@@ -15,6 +16,7 @@ type Memory struct {
 	bytes atomic.Int64
 	// unflushable is the bytes of stores whose flushes are failing. Others' writers must not wait for those to go.
 	unflushable   atomic.Int64
+	reserved      atomic.Int64 // by the cache, with a margin for how it is packed
 	stores        atomic.Int64 // that have a memtable
 	loadingStores atomic.Int64 // that leave their writes to flushes, not to their logs
 }
@@ -33,10 +35,15 @@ func (p *Pipeline) memtables() pressure.Memtables {
 		BacklogBytes:   p.backlog.Load(),
 		WaitingBytes:   p.hiddenBytes.Load(),
 		PoolBytes:      m.bytes.Load() - unflushable,
-		PoolLimitBytes: max(m.limit-unflushable, memplan.MinFlushable.Of(m.limit)),
+		PoolLimitBytes: max(m.limit-unflushable-m.reserved.Load(), memplan.MinFlushable.Of(m.limit)),
 		Stores:         m.stores.Load(),
 		LoadingStores:  m.loadingStores.Load(),
 	}
+}
+
+// noteReserved keeps memtables out of the memory that the cache will not give up.
+func (p *Pipeline) noteReserved() {
+	p.memory.reserved.Store(p.tree.Env.Cache.Bytes(cache.Reserved) * 3 / 2)
 }
 
 // MaxBatchBytes is the largest memtable.Cost that Commit takes.

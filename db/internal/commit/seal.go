@@ -20,6 +20,7 @@ const (
 // has outlived its use. While there is a memtable it should be called a few times a second.
 func (p *Pipeline) SetLimits(limits *pressure.Limits) {
 	p.limits.Store(limits)
+	p.noteReserved()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.active != nil && p.outlived(p.active) {
