@@ -3,11 +3,49 @@ package simulation
 import (
 	"context"
 	"path"
+	"slices"
 	"strings"
+	"testing"
 	"time"
 
+	"github.com/sluice/sluice/db"
 	"github.com/sluice/sluice/vfs"
 )
+
+// TestWarmRestarts aims at what random lives seldom reach: a saved cache that later writes and merges have outdated.
+func TestWarmRestarts(t *testing.T) {
+	repeated := func(name string, times int) func(*client) []action {
+		return func(*client) []action { return slices.Repeat([]action{actionNamed(name)}, times) }
+	}
+	fewWrites := func(c *client) (script []action) {
+		for range 4 {
+			script = append(script, actionNamed(pick(c.rand, "put", "put", "put", "delete", "delete", "delete range", "compact")))
+		}
+		return script
+	}
+	saved := 0
+	for seed := range uint64(6) {
+		err := simulate(t, func() *world { return newWorld(seed, 4, new(tally)) }, func(w *world) {
+			w.valueBytes, w.options.Compression, w.options.NoPageCache = 16<<10, db.NoCompression, seed%2 == 0
+			for range 4 {
+				w.live(plan{schedule: calm, script: repeated("put", slots)})
+				w.live(plan{schedule: calm, script: repeated("read every key", 2)})
+				w.swapWarmFile()
+				ending := pick(w.rand, closeWhenDone, closeAnyMoment, cutWhenDone)
+				w.live(plan{schedule: randomSchedule(w.rand, w.diskRand), ending: ending, script: fewWrites})
+				w.swapWarmFile()
+				w.live(plan{schedule: calm, script: repeated("read every key", 2)})
+			}
+			saved += len(w.warmFiles)
+		})
+		if err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+	}
+	if saved == 0 {
+		t.Error("no store saved its cache")
+	}
+}
 
 // warmFile is a copy of the file in which an earlier life saved its cache.
 type warmFile struct {
