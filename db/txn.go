@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/db/internal/commit"
 	"github.com/sluice/sluice/db/internal/view"
 	"github.com/sluice/sluice/internal/batch"
+	"github.com/sluice/sluice/internal/keys"
 )
 
 // Txn is a serializable transaction: a Reader of one snapshot and of its own writes, which
@@ -30,9 +31,9 @@ type Txn struct {
 	stopWatching func() bool // for the end of lifetime
 
 	mu      sync.Mutex
-	ranges  Batch               // its appends and deleted ranges, in order; the other writes are in source.Txn
-	scans   map[*Range]struct{} // that are running
-	refused error               // the first write that was, which fails the commit
+	ranges  Batch                   // its appends and deleted ranges, in order; the other writes are in source.Txn
+	scans   map[*keys.Span]struct{} // that are running
+	refused error                   // the first write that was, which fails the commit
 	ended   bool
 }
 
@@ -152,8 +153,8 @@ func (t *Txn) end() bool {
 	if t.stopWatching != nil {
 		t.stopWatching()
 	}
-	for r := range t.scans { // there is no telling how far they have come
-		t.source.Txn.Read(r.span().Clone())
+	for span := range t.scans { // there is no telling how far they have come
+		t.source.Txn.Read(*span)
 	}
 	t.mu.Unlock()
 	t.iterators.close()

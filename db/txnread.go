@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/sluice/sluice/internal/keys"
 )
 
 // Get is DB.Get within the transaction.
@@ -35,16 +37,17 @@ func (t *Txn) NewIterator(ctx context.Context, r Range) (*Iterator, error) {
 
 // Scan is DB.Scan within the transaction. It does not see the writes that yield makes.
 func (t *Txn) Scan(ctx context.Context, r Range, yield func(key, value []byte) bool) error {
+	span := r.span().Clone()
 	t.mu.Lock()
 	if t.scans == nil {
-		t.scans = map[*Range]struct{}{}
+		t.scans = map[*keys.Span]struct{}{}
 	}
-	t.scans[&r] = struct{}{} // yield may commit, before the scan has said what it read
+	t.scans[&span] = struct{}{} // yield may commit, before the scan has said what it read
 	t.mu.Unlock()
 	defer func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		delete(t.scans, &r)
+		delete(t.scans, &span)
 	}()
 	_, err := whileOpen(t, func() (struct{}, error) { return struct{}{}, t.reader.Scan(ctx, r, yield) })
 	return err

@@ -15,5 +15,5 @@
 //  4. commit.Pipeline.mu: the order of writes; and the pacer's lock, which is never held with it
 //  5. Tree.stamping, and then Tree.mu: the State, and the running merges
 //  6. Tree.snapshotsMu
-//  7. the locks of the trash, the clock, the caches, the arena and the limiter, under which no other is taken
+//  7. the locks of the watchers, the trash, the clock, the caches, the arena and the limiter, under which no other is taken
 package tree
