@@ -25,7 +25,7 @@ ifneq ($(DIR),)
 	"$(BIN)" run "$(DIR)" $(RUNS) --out "$(OUT)" $(FLAGS)
 else
 	for run in $(RUNS); do \
-		case $$run in gp3*) profile=$$run ;; *) profile=pl0 ;; esac; \
+		case $$run in gp3*) profile=$$run ;; many-clients) profile=240,3500,100,256,400,400 ;; *) profile=pl0 ;; esac; \
 		case $$run in large*) size=20G ;; *) size=12G ;; esac; \
 		volume/volume up "$(MOUNT)" $$profile $$size || exit; \
 		trap 'volume/volume down "$(MOUNT)"' EXIT; trap 'exit 1' INT TERM; \

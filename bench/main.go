@@ -16,7 +16,6 @@ import (
 	"github.com/sluice/sluice/bench/report"
 	"github.com/sluice/sluice/bench/result"
 	"github.com/sluice/sluice/bench/shape"
-	"github.com/sluice/sluice/ycsb"
 )
 
 // jobCommand is the hidden command that a child process runs.
@@ -75,7 +74,7 @@ func (f *runFlags) addCommonFlags(c *cobra.Command) {
 	flags.StringVar(&f.out, "out", "results", "save results in this `directory`, replacing those of the same run and engine")
 	flags.Float64Var(&f.seconds, "seconds", 0, "length of each phase but Load (default: the run's own)")
 	flags.Int64Var(&f.records, "records", 0, "records to load (default: the run's own)")
-	flags.IntVar(&f.threads, "threads", ycsb.DefaultThreads, "client goroutines")
+	flags.IntVar(&f.threads, "threads", 0, "client goroutines (default: the run's own)")
 	flags.StringVar(&f.memory, "memory", "", "each engine's memory for caches and memtables, such as 296MiB (default: the run's own)")
 	flags.StringVar(&f.budget, "budget", "", "the volume's budget, such as gp3 or 250MB/s,6000iops (default: an emulated volume's own; elsewhere Sluice learns it)")
 	flags.StringVar(&f.emulate, "emulate", "", "emulate a volume with this `profile` in the process, such as pl0 or gp3; for Sluice and Pebble only")

@@ -147,7 +147,7 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 		"standard --budget=fastest":  "--budget",
 		"standard --seconds=-1":      "--seconds",
 		"shapes --phases=a":          "counters",
-		"shapes --threads=0":         "--threads",
+		"shapes --threads=-1":        "--threads",
 		"standard --emulate=pl0":     "--engines",
 		"spare-memory --emulate=pl0": "page cache",
 		"compare --emulate=floppy":   "floppy",

@@ -23,12 +23,14 @@ const (
 	durable   = "Durable"   // durable inserts
 	overwrite = "Overwrite" // updates of uniformly chosen records
 	uniform   = "Uniform"   // reads of uniformly chosen records, after the store is closed and opened again
+	uniformC  = "UniformC"  // the same reads, on the open store
+	durableA  = "DurableA"  // A, with durable updates
 	settle    = "Settle"    // no requests: wait for background work to end
 )
 
 var (
 	standardPhases = slices.Concat(ycsb.StandardNames, []string{durable})
-	allPhases      = slices.Concat(standardPhases, []string{overwrite, uniform, settle})
+	allPhases      = slices.Concat(standardPhases, []string{overwrite, uniform, uniformC, durableA, settle})
 )
 
 const (
@@ -55,6 +57,7 @@ type plan struct {
 	phases      []string
 	engines     []string // those of them that are in the build; nil is all
 	records     int64    // 0 is standardRecords
+	threads     int      // 0 is ycsb.DefaultThreads
 	seconds     float64  // of a phase; 0 is standardSeconds
 	memory      string   // "" is standardMemory
 	budget      string   // "" is pl0
@@ -106,6 +109,12 @@ var plans = []plan{
 	{
 		name: "small", about: "100-byte values", phases: []string{load, "A", "C", "E"}, records: 12_000_000,
 		adjust: func(w *ycsb.Workload) error { w.Data.Sizes = dataset.Fixed(100); return nil },
+	},
+	{
+		name: "many-clients", about: "48 clients, 420-byte values that compress little, and scarce IOPS",
+		phases: []string{load, uniformC, durableA, "E", "B"}, engines: bestEngines,
+		records: 4_000_000, threads: 48, budget: "240MB/s,3500iops",
+		adjust: func(w *ycsb.Workload) error { w.Data.Name, w.Data.Sizes = "low", dataset.Fixed(420); return nil },
 	},
 	{name: "gp3", about: "A baseline gp3 volume, whose refill window is a second", phases: []string{load, "A", "C"}, budget: "gp3"},
 	{name: "gp3-5000", about: "A gp3 volume with 5,000 IOPS", phases: []string{load, "A", "C"}, budget: "130MB/s,5000iops"},
@@ -184,7 +193,7 @@ func reads(phase string) bool {
 // workload returns the requests of any phase but Settle.
 func (p plan) workload(phase string, s result.Settings) (ycsb.Workload, error) {
 	base := phase
-	if phase == durable || phase == overwrite || phase == uniform {
+	if !slices.Contains(ycsb.StandardNames, phase) {
 		base = "A"
 	}
 	w, err := ycsb.Standard(base)
@@ -201,7 +210,9 @@ func (p plan) workload(phase string, s result.Settings) (ycsb.Workload, error) {
 	case overwrite:
 		w.Mix, w.Distribution = ycsb.Mix{ycsb.Update: 1}, ycsb.Uniform
 		w.Duration *= overwriteLength
-	case uniform:
+	case durableA:
+		w.Durable = true
+	case uniform, uniformC:
 		w.Mix, w.Distribution = ycsb.Mix{ycsb.Read: 1}, ycsb.Uniform
 	}
 	if p.adjust != nil {

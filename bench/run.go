@@ -17,6 +17,7 @@ import (
 	"github.com/sluice/sluice/bench/result"
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/vfs/emulate"
+	"github.com/sluice/sluice/ycsb"
 )
 
 // runFlags are the flags of "bench run". A zero value leaves the choice to the plan.
@@ -121,12 +122,10 @@ func (f runFlags) job(name string) (job, error) {
 }
 
 func (f runFlags) settings(p plan) (s result.Settings, err error) {
-	if !(f.seconds >= 0) || f.records < 0 || f.rate < 0 {
-		return s, errors.New("--seconds, --records and --rate must be positive")
+	if !(f.seconds >= 0) || f.records < 0 || f.threads < 0 || f.rate < 0 {
+		return s, errors.New("--seconds, --records, --threads and --rate must be positive")
 	}
-	if s.Threads = f.threads; s.Threads < 1 {
-		return s, errors.New("--threads must be 1 or more")
-	}
+	s.Threads = cmp.Or(f.threads, p.threads, ycsb.DefaultThreads)
 	s.PhaseTime = time.Duration(cmp.Or(f.seconds, p.seconds, standardSeconds) * float64(time.Second))
 	s.PageCache = p.pageCache
 	memory, err := humanize.ParseBytes(cmp.Or(f.memory, p.memory, standardMemory))

@@ -48,7 +48,8 @@ var (
 	captions = map[string]string{
 		"Load": "bulk inserts", "A": "50% reads, 50% updates", "B": "95% reads", "C": "reads only",
 		"D": "reads of new records", "E": "short scans", "F": "read-modify-write", "Durable": "synced inserts",
-		"Overwrite": "uniform updates", "Uniform": "reads after reopening", "Settle": "after Load", geometricMean: "of all phases",
+		"Overwrite": "uniform updates", "Uniform": "reads after reopening", "UniformC": "uniform reads", "DurableA": "A, synced",
+		"Settle": "after Load", geometricMean: "of all phases",
 	}
 )
 

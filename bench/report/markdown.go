@@ -15,7 +15,7 @@ const Preamble = `# Benchmark results
 The best figure in a column is bold. Latency is that of reads or scans where a phase has them, and
 otherwise of its writes; at a fixed rate it is that of all operations, from the time they were due.
 
-Writes are unsynced, except in Durable and events, and for one sync at the end of Load. A peer's unsynced log
+Writes are unsynced, except in Durable, DurableA and events, and for one sync at the end of Load. A peer's unsynced log
 stays in the page cache, where it costs no bandwidth and survives a crash of the process; Sluice may
 lose the last second of such writes. Badger reads through the page cache, so it only runs writes.
 `
