@@ -25,7 +25,8 @@ import (
 	"github.com/sluice/sluice/db"
 )
 
-var options = db.Options{Create: true}
+// With these options, a scan of one tenant's events skips the tables that hold none.
+var options = db.Options{Create: true, Prefixes: db.Prefixes{EndBytes: "/"}}
 
 func main() {
 	dir := flag.String("dir", "", "the store's `directory`; without one, nothing outlives the process")
