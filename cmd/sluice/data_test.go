@@ -201,7 +201,7 @@ func TestStoreInUse(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	sluice(t, "", "get", dir, "k").wantError(t, exitFailed, "Checkpoint")
+	sluice(t, "", "get", dir, "k").wantError(t, exitFailed, "admin.Serve")
 	sluice(t, "", "put", dir, "k", "v", "--create").wantError(t, exitFailed, "another process")
 	if err := store.Close(); err != nil {
 		t.Fatal(err)
