@@ -104,7 +104,7 @@ func (p *Pipeline) AwaitRoom(ctx context.Context, w pressure.Write) error {
 
 // PaceTables waits for the turn of bytes that are going straight to tables.
 func (p *Pipeline) PaceTables(ctx context.Context, bytes int64) error {
-	// They share the flushes' place in the limiter, and nobody has been promised them yet.
+	// Overdue writes are flushed first. Ingests share their class in the limiter, and can wait.
 	for start := time.Now(); p.overdue.Load() && time.Since(start) < maxOverdueWait; {
 		if err := alarm.Sleep(ctx, recheckPause); err != nil {
 			return err
@@ -114,7 +114,7 @@ func (p *Pipeline) PaceTables(ctx context.Context, bytes int64) error {
 	return err
 }
 
-// pace waits until the pacer has granted so many bytes. Every byte that enters the tree passes here once.
+// pace waits until the pacer has granted so many bytes. Every write passes here once, unless all that it does is drop a table.
 func (p *Pipeline) pace(ctx context.Context, bytes int64) (waited bool, err error) {
 	for ; bytes > 0; bytes -= maxGrantBytes {
 		rate := p.rate()

@@ -101,7 +101,7 @@ func decidePace(s *Store, room *Room, urgency *Urgency) Pace {
 	}
 	// The square makes debt weigh more than backlog, since each byte admitted then costs several in merges.
 	p.debtRate = p.rateAt(debt, (1-debt)*(1-debt))
-	if s.Tree.Garbage >= slowestGarbage && s.Recent.MergeBytesPerSec > 0 {
+	if s.Tree.Overwritten >= slowestGarbage && s.Recent.MergeBytesPerSec > 0 {
 		p.debtRate = min(p.debtRate, float64(s.Recent.MergeBytesPerSec)/mergeSpeedShare)
 	}
 	return p
@@ -112,7 +112,7 @@ func debtOf(t Tree, scanLoad float64) float64 {
 	byRuns := ramp(float64(t.Runs), compaction.PacedRuns, steadyRuns) * steadyDebt
 	byRuns += ramp(float64(t.Runs), compaction.CrowdedRuns, trickleRuns) * (1 - steadyDebt)
 	byIncoming := min(ramp(float64(t.Runs+t.IncomingRuns), compaction.CrowdedRuns, trickleRuns), maxIncomingDebt)
-	byGarbage := ramp(t.Garbage, pacedGarbage, slowestGarbage) * maxGarbageDebt
+	byGarbage := ramp(t.Overwritten, pacedGarbage, slowestGarbage) * maxGarbageDebt
 	byScans := ramp(float64(t.Runs), compaction.ScannedPacedRuns, scannedSlowestRuns) * maxScanDebt * scanLoad
 	byFilters := ramp(t.FilterFill, pacedFilterFill, slowestFilterFill) * maxFilterDebt
 	byExpiry := ramp(t.Dead, pacedGarbage, compaction.MaxGarbage) * maxExpiryDebt
@@ -122,8 +122,8 @@ func debtOf(t Tree, scanLoad float64) float64 {
 // ramp rises from 0 to 1 as x goes from low to high.
 func ramp(x, low, high float64) float64 { return min(max((x-low)/(high-low), 0), 1) }
 
-// rateAt falls from Unlimited to nothing as what is used of some slack grows and what is left shrinks.
-// Wherever the volume's real rate lies, the use settles where the two rates are equal.
+// rateAt returns a rate in proportion to left/used, which are the two parts of some slack. Writers that are
+// faster than the volume use more of the slack and are slowed, so the rate settles at what the volume sustains.
 func (p *Pace) rateAt(used, left float64) float64 {
 	if used == 0 {
 		return Unlimited

@@ -13,7 +13,7 @@ const filterBytesPerKey = 3
 // TreeOf sums up the picker's description of the tables, which have so many bytes.
 func TreeOf(t *compaction.Tree, bytes int64) Tree {
 	return Tree{
-		Runs: t.Runs(), IncomingRuns: t.IncomingRuns, Garbage: t.Overwritten(), Dead: t.Dead(), FilterFill: t.FilterFill(),
+		Runs: t.Runs(), IncomingRuns: t.IncomingRuns, Overwritten: t.Overwritten(), Dead: t.Dead(), FilterFill: t.FilterFill(),
 		Bytes: bytes, MergeRoomBytes: t.MergeRoom(),
 	}
 }

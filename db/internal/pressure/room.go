@@ -50,7 +50,7 @@ type Room struct {
 
 // Keep is the free space on a volume that new tables leave alone.
 type Keep struct {
-	Bytes    int64 // unless no volume has any more
+	Bytes    int64 // tables leave this free, unless every volume is down to its own
 	LogBytes int64 // and this too while another volume has room, so that the log can grow
 }
 
@@ -100,6 +100,7 @@ func decideRoom(s *Store) Room {
 		}
 	}
 	if s.SnapshotAge > longSnapshot {
+		// Deletes may use only this much beyond the point at which the store filled.
 		allowance := deleteReserveBytes + (reserve-deleteReserveBytes)/snapshotShare
 		r.DeleteBytes = min(r.DeleteBytes, free-reserve+r.ShortfallBytes+allowance)
 	}

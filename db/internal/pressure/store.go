@@ -33,7 +33,7 @@ type Volume struct {
 type Tree struct {
 	Runs         int
 	IncomingRuns int     // that ingests have written and not yet committed
-	Garbage      float64 // overwritten and deleted data, as a multiple of live data
+	Overwritten  float64 // overwritten and deleted data, as a multiple of live data
 	Dead         float64 // the same for data that has expired, or lies in deleted ranges
 	FilterFill   float64 // the filters of the upper runs, as a multiple of the memory for them
 
