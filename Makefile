@@ -2,6 +2,9 @@ MODULES := . bench migrate
 SOAK    ?= 10m
 FUZZ    ?= 20s
 
+# The cloud providers' libraries take minutes to compile. Only the release and the S3 test need them.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=nocloud
+
 .PHONY: test race lint study bench soak fuzz dist
 
 test:
@@ -38,4 +41,4 @@ fuzz:
 		while read pkg target; do go test $$pkg -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ) || exit; done
 
 dist:
-	scripts/dist
+	GOFLAGS= scripts/dist

@@ -2,6 +2,7 @@ package commit
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 
@@ -41,8 +42,14 @@ func (p *pacer) init(serve func()) {
 	p.waiting = btree.NewBTreeGOptions(func(a, b *request) bool {
 		return a.due < b.due || a.due == b.due && a.arrival < b.arrival
 	}, btree.Options{NoLocks: true})
-	p.timer = time.AfterFunc(maxPause, serve)
-	p.timer.Stop()
+	p.timer = stoppedTimer(serve)
+}
+
+// stoppedTimer returns a timer that calls f only after a Reset.
+func stoppedTimer(f func()) *time.Timer {
+	t := time.AfterFunc(math.MaxInt64, f)
+	t.Stop()
+	return t
 }
 
 // take returns once bytes have been granted, and says how long it waited.

@@ -94,8 +94,7 @@ func Start(t *tree.Tree, memory *Memory, watchers *watch.Set, recovered *memtabl
 	}
 	p.history.init()
 	p.pacer.init(p.servePacer)
-	p.overdueTimer = time.AfterFunc(overdueAfter, p.onOverdueTimer)
-	p.overdueTimer.Stop()
+	p.overdueTimer = stoppedTimer(p.onOverdueTimer)
 	p.limits.Store(new(pressure.Limits))
 	if recovered != nil {
 		p.push(&buffer{Memtable: recovered, recovered: true})
