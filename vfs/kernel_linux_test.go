@@ -21,7 +21,7 @@ func TestInterruptedRequestIsMadeAgain(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer f.Close()
+	defer func() { _ = f.Close() }() // nothing in it is needed
 	for _, write := range []bool{true, false} {
 		r := &request{done: make(chan struct{}, 1), file: f.(*osFile), p: NewBuffer(SectorBytes).Bytes, write: write}
 		r.file.acquire()
@@ -41,12 +41,12 @@ func TestMemoryFileSystemIsNotDirect(t *testing.T) {
 	if err != nil {
 		t.Skip(err)
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }() // it is only scratch
 	f, err := OS().Create(t.Context(), filepath.Join(dir, "f"), SyncLater)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer f.Close()
+	defer func() { _ = f.Close() }() // nothing in it is needed
 	if f.Direct() {
 		t.Fatal("a file on tmpfs claims direct I/O")
 	}
