@@ -2,7 +2,6 @@ package db_test
 
 import (
 	"bytes"
-	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -15,13 +14,11 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/db"
-	"github.com/sluice/sluice/vfs"
-	"github.com/sluice/sluice/vfs/memfs"
 )
 
 var newGolden = flag.String("golden.write", "", "write a golden store of the current format to this new directory")
 
-// goldenSteps is the history of every golden store. Never change it: add a new one for a new format.
+// goldenSteps begins the history of every golden store. Never change it: add a new one for a new format.
 func goldenSteps() (steps []*db.Batch, ingested, all contents) {
 	r := rand.NewPCG(1, 1)
 	text := func(n int) []byte {
@@ -65,24 +62,28 @@ func TestGoldenStoresOpen(t *testing.T) {
 	for _, golden := range goldens {
 		m, root := &model{t: t, ctx: t.Context()}, t.TempDir()
 		in := func(name string) string { return filepath.Join(root, name) }
+		version := filepath.Base(golden)
 		m.must(os.CopyFS(root, os.DirFS(golden)))
 		stream, err := os.ReadFile(in("stream"))
 		m.must(err)
 		m.must(db.Restore(m.ctx, in("backup"), in("restored"), db.Options{}))
 		m.must(db.RestoreFrom(m.ctx, bytes.NewReader(stream), in("streamed"), db.Options{}))
-		checkGolden(m, in("home"), db.Volume{Dir: in("data")})
-		checkGolden(m, in("restored"))
-		checkGolden(m, in("streamed"))
+		checkGolden(m, version, in("home"), db.Volume{Dir: in("data")})
+		checkGolden(m, version, in("restored"))
+		checkGolden(m, version, in("streamed"))
 	}
 }
 
-func checkGolden(m *model, dir string, volumes ...db.Volume) {
+func checkGolden(m *model, version, dir string, volumes ...db.Volume) {
 	_, _, want := goldenSteps()
 	opts := db.Options{DataVolumes: volumes, Logger: slog.New(slog.DiscardHandler)}
 	_, err := db.Check(m.ctx, dir, opts)
 	m.must(err)
 	d, err := db.Open(m.ctx, dir, opts)
 	m.must(err)
+	if version != "v1" {
+		version2Contents(m, d, want)
+	}
 	for range 2 {
 		m.checkAll(d, want, time.Now())
 		for key := range want {
@@ -91,55 +92,4 @@ func checkGolden(m *model, dir string, volumes ...db.Volume) {
 		m.must(d.Compact(m.ctx, nil, nil))
 	}
 	m.must(d.Close())
-}
-
-// writeGolden leaves a crashed store on two volumes, and both kinds of backup of it. It has tables
-// of each compression, of several sections and with several versions of a key, a code book, an
-// ingested table, fences, and a log of several frames.
-func writeGolden(t *testing.T) {
-	m, disk := &model{t: t, ctx: t.Context()}, memfs.New()
-	steps, ingested, _ := goldenSteps()
-	open := func(opts db.Options) *db.DB {
-		opts.FS, opts.DataVolumes = disk, []db.Volume{{Dir: "/data"}}
-		d, err := db.Open(m.ctx, "/home", opts)
-		m.must(err)
-		return d
-	}
-	d := open(db.Options{Create: true, Compression: db.LZ4})
-	m.must(d.Apply(m.ctx, steps[0]))
-	m.must(d.Close())
-	d = open(db.Options{})
-	for _, b := range steps[1:3] {
-		m.must(d.NoSync().Apply(m.ctx, b))
-		_, err := d.Snapshot()
-		m.must(err)
-		synctest.Wait()
-	}
-	m.must(d.Close())
-	d = open(db.Options{MemoryBytes: db.MinMemoryBytes})
-	m.must(d.Ingest(m.ctx, db.IngestOptions{}, func(in *db.Ingester) error {
-		return in.Put([]byte("ingested"), bytes.Clone(ingested["ingested"].value))
-	}))
-	for _, b := range steps[3:] {
-		m.must(d.Apply(m.ctx, b))
-	}
-	disk = disk.Clone()
-	m.must(d.Close())
-
-	d = open(db.Options{ReadOnly: true})
-	var stream bytes.Buffer
-	_, streamErr := d.BackupTo(m.ctx, &stream)
-	_, err := d.Backup(m.ctx, "/backup")
-	m.must(errors.Join(streamErr, err, d.Close(), os.Mkdir(*newGolden, 0o755)))
-	m.must(os.WriteFile(filepath.Join(*newGolden, "stream"), stream.Bytes(), 0o644))
-	for _, dir := range []string{"/home", "/data", "/backup"} {
-		entries, err := disk.List(m.ctx, dir)
-		m.must(errors.Join(err, os.Mkdir(filepath.Join(*newGolden, dir), 0o755)))
-		for _, e := range entries {
-			if e.Name != "RESERVE" {
-				data, err := vfs.ReadFile(m.ctx, disk, dir+"/"+e.Name)
-				m.must(errors.Join(err, os.WriteFile(filepath.Join(*newGolden, dir, e.Name), data, 0o644)))
-			}
-		}
-	}
 }
