@@ -56,7 +56,7 @@ func (d *drill) readSkewed(store *db.DB, length time.Duration) skewedReads {
 	w := get(ycsb.Standard("C"))
 	w.Duration = length
 	before := store.Stats().Reads
-	result := get(d.driver(store, coldRecords).Run(d.ctx, w))
+	result := get(d.driver(store, d.coldRecords()).Run(d.ctx, w))
 	after := store.Stats().Reads
 	return skewedReads{result, after.LocalCacheHits - before.LocalCacheHits, after.BlockMiss - before.BlockMiss}
 }

@@ -45,6 +45,7 @@ var drills = []struct {
 	{"restart DIR", "Reads of a hot set in the seconds after a restart", 1, (*drill).restart},
 	{"warmup DIR", "Reads of a cold store, Load and A, with the counts of the device beside Stats", 1, (*drill).warmUp},
 	{"shortage DIR", "The default against NoPageCache, while the pages of the store keep being evicted", 1, (*drill).shortage},
+	{"paged DIR", "Operations a Get straight after loading 20 million small keys with 16 MiB", 1, (*drill).paged},
 	{"local DIR LOCAL-DIR", "Workload C with a local cache that holds half of the store, and all of it, and after a restart", 2, (*drill).localCache},
 	{"live DIR", "The P99 of calls beside sluice check and sluice backup", 1, (*drill).live},
 	{"backups DIR", "What backups of 2 GB upload, and their speed and that of a restore", 1, (*drill).backups},
@@ -68,7 +69,7 @@ func main() {
 	root.PersistentFlags().StringVar(&d.script, "volume", "volume/volume", "the emulated volume's script")
 	root.PersistentFlags().IntVar(&d.count, "cuts", 200, "how many power cuts")
 	root.PersistentFlags().StringVar(&d.sluice, "sluice", "sluice", "the sluice command, for live and backups")
-	root.PersistentFlags().Float64Var(&d.scale, "scale", 1, "multiplies the size and length of live and backups")
+	root.PersistentFlags().Float64Var(&d.scale, "scale", 1, "multiplies the size and length of paged, warmup, shortage, live and backups")
 	root.PersistentFlags().DurationVar(&d.length, "trial", 3*time.Second, "how long each trial of hot-key, feed and nosync runs")
 	for _, one := range drills {
 		root.AddCommand(&cobra.Command{Use: one.use, Short: one.about, Args: cobra.ExactArgs(one.mounts), Run: func(_ *cobra.Command, mounts []string) {

@@ -18,14 +18,18 @@ import (
 )
 
 // coldRecords make about 600 MB of tables.
-const coldRecords = 1_050_000
+func (d *drill) coldRecords() int64 { return int64(1_050_000 * d.scale) }
+
+func (d *drill) scaled(length time.Duration) time.Duration {
+	return time.Duration(d.scale * float64(length))
+}
 
 // warmUp reads a store of which the page cache has nothing, and then loads and updates another.
 func (d *drill) warmUp() {
 	d.prepare("cold")
 	d.evict("cold")
 	store := d.open("cold", db.Options{Budget: d.budget, MemoryBytes: 32 * mib})
-	driver := d.driver(store, coldRecords)
+	driver := d.driver(store, d.coldRecords())
 	d.compareCounts("cold reads", store, func() {
 		fmt.Printf("uniform reads of %d MB, in each second:", store.Stats().Tree.TableBytes/1e6)
 		for range 10 {
@@ -36,8 +40,8 @@ func (d *drill) warmUp() {
 	must(store.Close())
 
 	store = d.open("written", db.Options{Budget: d.budget})
-	d.compareCounts("Load", store, func() { driver = d.load(store, coldRecords) })
-	d.compareCounts("A", store, func() { d.phase(driver, "A", 15*time.Second, nil) })
+	d.compareCounts("Load", store, func() { driver = d.load(store, d.coldRecords()) })
+	d.compareCounts("A", store, func() { d.phase(driver, "A", d.scaled(15*time.Second), nil) })
 	must(store.Close())
 }
 
@@ -69,9 +73,9 @@ func (d *drill) shortage() {
 		var results [2]ycsb.Result
 		for i, noPageCache := range []bool{true, false} {
 			store := d.open("short", db.Options{Budget: d.budget, MemoryBytes: 32 * mib, NoPageCache: noPageCache})
-			driver := d.driver(store, coldRecords)
-			d.phase(driver, workload, 2*time.Second, nil)
-			u := d.measure(func() { results[i] = d.phase(driver, workload, 20*time.Second, nil) })
+			driver := d.driver(store, d.coldRecords())
+			d.phase(driver, workload, d.scaled(2*time.Second), nil)
+			u := d.measure(func() { results[i] = d.phase(driver, workload, d.scaled(20*time.Second), nil) })
 			fmt.Printf("%s, NoPageCache %v: %.0f a second, P99.9 %v; %v\n", workload, noPageCache, results[i].OpsPerSec, results[i].Total.P999, u)
 			must(store.Close())
 		}
@@ -86,7 +90,7 @@ func (d *drill) shortage() {
 func (d *drill) prepare(name string) {
 	d.tell("unlimited")
 	store := d.open(name, db.Options{Budget: ratelimit.Unlimited, NoPageCache: true})
-	d.load(store, coldRecords)
+	d.load(store, d.coldRecords())
 	must(store.Compact(d.ctx, nil, nil))
 	must(store.Close())
 	d.tell("limited")
