@@ -53,7 +53,7 @@ func (r loadRecord) save(ctx context.Context, store *db.DB) error {
 }
 
 func readLoadRecord(cmd *cobra.Command, dir string, budget ratelimit.Budget) (r loadRecord, err error) {
-	err = useStore(cmd, dir, db.Options{ReadOnly: true, Budget: budget}, func(store *db.DB) error {
+	err = useStore(cmd, dir, db.Options{ReadOnly: true, Budget: budget, NoPageCache: true}, func(store *db.DB) error {
 		text, err := store.Get(cmd.Context(), []byte(loadRecordKey))
 		if err != nil {
 			return err
