@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"runtime"
 	"sort"
 
 	"github.com/sluice/sluice/internal/keys"
@@ -75,7 +76,18 @@ func (p indexPage) search(s *section, key []byte) int {
 		return p.count() - 1
 	}
 	key = key[s.prefixBytes:]
+	p.touch()
 	return sort.Search(p.count()-1, func(i int) bool { return bytes.Compare(p.suffix(i), key) >= 0 })
+}
+
+// touch loads the whole page. A search of a page that the processor has not cached
+// would otherwise wait for a dozen of its lines, one after another.
+func (p indexPage) touch() {
+	var sum byte
+	for i := 0; i < len(p); i += lineBytes {
+		sum += p[i]
+	}
+	runtime.KeepAlive(sum)
 }
 
 func (p indexPage) block(s *section, at position) Block {
