@@ -22,6 +22,9 @@ func openSluice(ctx context.Context, c Config) (Store, error) {
 	if c.Volume != nil {
 		opts.FS = c.Volume
 	}
+	if c.Traits.PrefixBytes > 0 {
+		opts.Prefixes.Lengths = []int{c.Traits.PrefixBytes}
+	}
 	d, err := db.Open(ctx, c.Dir, opts)
 	if err != nil {
 		return nil, err
