@@ -107,7 +107,7 @@ func (c *Config) Load(ctx context.Context) (*manifest.Manifest, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	m, err := manifest.Load(ctx, home.FS, home.Dir)
+	m, err := manifest.Load(ctx, home.Observed(), home.Dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		m, err = c.create(ctx)
@@ -169,7 +169,7 @@ func change(ctx context.Context, v *volume.Volume, io func(context.Context) erro
 
 func (c *Config) save(ctx context.Context, m *manifest.Manifest) error {
 	home := c.Volumes.Home
-	return change(ctx, home, func(ctx context.Context) error { return m.Update(ctx, home.FS, home.Dir) })
+	return change(ctx, home, func(ctx context.Context) error { return m.Update(ctx, home.Observed(), home.Dir) })
 }
 
 // refuseOrphans keeps a new store from being made over the files of another, or of one that lost its manifest.

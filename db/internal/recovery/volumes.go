@@ -103,7 +103,7 @@ func volumesPresent(m *manifest.Manifest, found map[uint64]string) error {
 
 func readMarker(ctx context.Context, v *volume.Volume, storeID uint64) (id uint64, err error) {
 	path := filepath.Join(v.Dir, volume.MarkerName)
-	data, err := vfs.ReadSealed(ctx, v.FS, path)
+	data, err := vfs.ReadSealed(ctx, v.Observed(), path)
 	if err != nil {
 		return 0, err
 	}
@@ -142,6 +142,6 @@ func mark(ctx context.Context, v *volume.Volume, storeID uint64) error {
 	v.ID = rand.Uint64() | 1
 	data := wire.Seal(wire.AppendInts([]byte(markerMagic), markerVersion, storeID, v.ID), 0, 0)
 	return change(ctx, v, func(ctx context.Context) error {
-		return vfs.WriteFile(ctx, v.FS, filepath.Join(v.Dir, volume.MarkerName), data)
+		return vfs.WriteFile(ctx, v.Observed(), filepath.Join(v.Dir, volume.MarkerName), data)
 	})
 }
