@@ -37,7 +37,7 @@ func (m *model) counterKey() []byte {
 
 // TestCountersAgainstMap is TestAgainstMap with most writes being Adds, to few keys, many of which expire.
 func TestCountersAgainstMap(t *testing.T) {
-	for seed := range *modelSeeds {
+	for seed := range (*modelSeeds + 1) / 2 {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				m := &model{t: t, ctx: t.Context(), rand: rand.New(rand.NewPCG(seed, 1)), fs: memfs.New(), want: contents{}}

@@ -41,15 +41,15 @@ func TestAddReadsNothing(t *testing.T) {
 }
 
 func TestLongChainOfAddsIsQuickToRead(t *testing.T) {
-	const adds = 60_000 // a few dozen memtables
+	const adds = 60_000 // several memtables
 	for name, c := range map[string]struct {
 		valueBytes int
 		ttl        time.Duration
-		maxReads   int64
+		maxReads   int64 // with a table's summary and its block
 	}{
-		"small value":            {8, 0, 1},
-		"small value with a TTL": {8, time.Hour, 1},
-		"large value with a TTL": {20_000, time.Hour, 30}, // one for each run, since flushes do not copy it
+		"small value":            {8, 0, 2},
+		"small value with a TTL": {8, time.Hour, 2},
+		"large value with a TTL": {20_000, time.Hour, 16}, // for each run, since flushes do not copy it
 	} {
 		t.Run(name, func(t *testing.T) {
 			rig.Run(t, db.Options{MemoryBytes: 4 * rig.MiB, NoPageCache: true}, func(s *rig.Store) {
@@ -66,8 +66,11 @@ func TestLongChainOfAddsIsQuickToRead(t *testing.T) {
 					addNoSync(s, key, 1)
 					time.Sleep(time.Microsecond)
 				}
-				s.Reopen()
-				s.Count(db.Range{Start: key, Limit: 1, KeysOnly: true}) // which reads the summaries
+				s.Must(s.Close())
+				if path, _ := s.WarmFile(); path != "" {
+					s.Must(s.Disk.Remove(s.Ctx, path))
+				}
+				s.Open()
 				cost := s.Cost(func() { s.Expect(countAt(s, key) == adds, "the count is %d", countAt(s, key)) })
 				stored, err := s.Estimate(s.Ctx, db.Prefix(key))
 				s.Must(err)
@@ -82,7 +85,7 @@ func TestLongChainOfAddsIsQuickToRead(t *testing.T) {
 
 // A third each of Gets, Puts and Adds, spread evenly over ten times the memory.
 func TestCostOfGetsAmongAdds(t *testing.T) {
-	const memory, valueBytes = 2 * rig.MiB, 224
+	const memory, valueBytes = rig.MiB, 224
 	const items = 10 * memory / (35 + valueBytes)
 	opts := db.Options{MemoryBytes: memory, NoPageCache: true, Budget: ratelimit.Budget{BytesPerSec: 180 * rig.MiB, IOPS: 5000}}
 	rig.Run(t, opts, func(s *rig.Store) {

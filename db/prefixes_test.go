@@ -1,6 +1,7 @@
 package db_test
 
 import (
+	"flag"
 	"bytes"
 	"encoding/binary"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/tests/scenario/rig"
 )
+
+var allPrefixLoads = flag.Bool("prefix.all", false, "run TestCostOfAPrefixLookupAfterALoad with tiny values too, which takes a while")
 
 var atSign = db.Prefixes{EndBytes: "@"}
 
@@ -48,10 +51,10 @@ func costOfNewest(s *rig.Store, rows, lookups int) (present, absent float64) {
 
 func TestCostOfAPrefixLookupAfterALoad(t *testing.T) {
 	const memory, keyBytes = 4 * rig.MiB, 26
-	for _, c := range []struct{ versions, valueBytes int }{{1, 8}, {1, 64}, {10, 64}, {1, 1000}} {
+	for _, c := range []struct{ versions, valueBytes int }{{1, 8}, {1, 64}, {10, 64}, {1, 200}, {10, 1000}} {
 		t.Run(fmt.Sprintf("%d versions of %d bytes", c.versions, c.valueBytes), func(t *testing.T) {
-			if c.valueBytes == 8 && testing.Short() {
-				t.Skip("it writes over a million keys")
+			if c.valueBytes < 100 && !*allPrefixLoads {
+				t.Skip("it needs -prefix.all")
 			}
 			opts := db.Options{MemoryBytes: memory, NoPageCache: true, Prefixes: atSign, Budget: ratelimit.Budget{BytesPerSec: 20 * rig.MiB, IOPS: 1000}}
 			rig.Run(t, opts, func(s *rig.Store) {

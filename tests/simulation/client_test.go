@@ -34,6 +34,8 @@ var actions = []action{
 	{"put", 60, true, (*client).put},
 	{"delete", 12, true, (*client).delete},
 	{"delete range", 5, true, (*client).deleteRange},
+	{"add", 30, true, (*client).count},
+	{"add to a lease", 10, true, (*client).addToLease},
 	{"batch", 25, true, (*client).batch},
 	{"oversized batch", 1, true, (*client).oversizedBatch},
 	{"transaction", 8, true, (*client).transaction},
@@ -94,7 +96,7 @@ func (c *client) span() (from, to int) {
 
 func (c *client) newValue(slot, size int) change {
 	c.lastID++
-	return change{slot, slot + 1, record{id: c.lastID, size: int32(size)}}
+	return change{from: slot, to: slot + 1, record: record{id: c.lastID, size: int32(size)}}
 }
 
 func (c *client) size() int { return c.rand.IntN(1 + c.valueBytes>>c.rand.IntN(8)) }
@@ -186,6 +188,8 @@ func (c *client) apply(ctx context.Context, changes []change) error {
 	var b db.Batch
 	for _, ch := range changes {
 		switch {
+		case ch.isAdd():
+			b.Add(c.key(ch.from), ch.delta())
 		case ch.id != 0:
 			b.PutUntil(c.key(ch.from), c.encode(ch.from, ch.record), ch.expiry())
 		case ch.to == ch.from+1:

@@ -34,6 +34,7 @@ type lease struct {
 	written  bool      // and no crash can have lost it since
 	durable  bool      // by the way it was written
 	reached  bool      // the clock has shown the deadline since the write began
+	lateAdds int       // that may have come after that, and so have made it a counter that never expires
 	goneAt   time.Time // when a reader first found it expired, by the bubble's clock
 }
 
@@ -209,6 +210,8 @@ func (c *clock) judge(start clockState, i int, found, binding bool) error {
 	l, before := start.leases[i], start.before[i]
 	followed := slices.Contains(c.leases, l)
 	switch {
+	case l.lateAdds > 0:
+		return nil
 	case found && !before.goneAt.IsZero():
 		return violation(fmt.Sprintf("%s is back, though a reader found it expired at %s", l.key, before.goneAt.Format(clockFormat)))
 	case found && c.stepped == start.stepped && !start.time.Before(l.deadline):

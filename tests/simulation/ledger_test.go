@@ -17,9 +17,13 @@ type state [slots]record
 type change struct {
 	from, to int
 	record
+	addedAt time.Time // set if it is an Add, of record.added
 }
 
 func (c change) String() string {
+	if c.isAdd() {
+		return fmt.Sprintf("%d+%d", c.from, c.added)
+	}
 	if c.id == 0 {
 		return fmt.Sprintf("-%d..%d", c.from, c.to)
 	}
@@ -29,7 +33,11 @@ func (c change) String() string {
 func (s *state) apply(changes []change) {
 	for _, c := range changes {
 		for slot := c.from; slot < c.to; slot++ {
-			s[slot] = c.record
+			if c.isAdd() {
+				s[slot] = s[slot].after(c)
+			} else {
+				s[slot] = c.record
+			}
 		}
 	}
 }

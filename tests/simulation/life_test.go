@@ -102,6 +102,7 @@ func (l *life) run() {
 	machine, stopLocalDisk := l.startLocalDisk()
 	defer stopLocalDisk()
 	opts.FS, opts.Create = machine, !l.created
+	opts.Prefixes = pick(l.rand, prefixSettings...)
 	afterAbandoned := l.openAbandoned
 	opened := l.call("open", l.patience(l.rand), !l.created, func(ctx context.Context) (err error) {
 		ctx = l.clock.context(ctx)

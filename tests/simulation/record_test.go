@@ -21,13 +21,15 @@ type record struct {
 	id       uint32 // rises with each write of a client
 	size     int32
 	deadline int64
+	added    uint16 // by Adds since it was written
+	bare     bool   // it is a counter alone, which an Add made of no value
 }
 
 func (r record) String() string {
 	if r.deadline == 0 {
-		return fmt.Sprint("#", r.id)
+		return fmt.Sprint("#", r.id, "+", r.added)
 	}
-	return fmt.Sprint("#", r.id, " until ", r.expiry().Format(clockFormat))
+	return fmt.Sprint("#", r.id, "+", r.added, " until ", r.expiry().Format(clockFormat))
 }
 
 // filler supplies the bodies of values. It compresses to about half.
@@ -57,11 +59,17 @@ func (o owner) encode(slot int, r record) []byte {
 	return append(binary.LittleEndian.AppendUint64(b, uint64(r.deadline)), r.body()...)
 }
 
-// decode fails unless encode made value for this key.
+// decode fails unless encode and Adds made value for this key.
 func (o owner) decode(slot int, value []byte) (record, error) {
+	if len(value) == 8 && binary.LittleEndian.Uint64(value)%(1<<addedShift) == 0 {
+		return record{added: binary.LittleEndian.Uint16(value[6:]), bare: true}, nil
+	}
 	if size := len(value) - headerBytes; size >= 0 && size <= maxValueBytes {
-		r := record{binary.LittleEndian.Uint32(value), int32(size), int64(binary.LittleEndian.Uint64(value[8:]))}
-		if int(binary.LittleEndian.Uint32(value[4:])) == int(o)*slots+slot && bytes.Equal(value[headerBytes:], r.body()) {
+		r := record{
+			id: binary.LittleEndian.Uint32(value), size: int32(size),
+			deadline: int64(binary.LittleEndian.Uint64(value[8:])), added: binary.LittleEndian.Uint16(value[6:]),
+		}
+		if int(binary.LittleEndian.Uint16(value[4:])) == int(o)*slots+slot && bytes.Equal(value[headerBytes:], r.body()) {
 			return r, nil
 		}
 	}
