@@ -66,11 +66,7 @@ func TestLongChainOfAddsIsQuickToRead(t *testing.T) {
 					addNoSync(s, key, 1)
 					time.Sleep(time.Microsecond)
 				}
-				s.Must(s.Close())
-				if path, _ := s.WarmFile(); path != "" {
-					s.Must(s.Disk.Remove(s.Ctx, path))
-				}
-				s.Open()
+				s.Reopen()
 				cost := s.Cost(func() { s.Expect(countAt(s, key) == adds, "the count is %d", countAt(s, key)) })
 				stored, err := s.Estimate(s.Ctx, db.Prefix(key))
 				s.Must(err)
