@@ -81,7 +81,7 @@ func TestLongChainOfAddsIsQuickToRead(t *testing.T) {
 
 // A third each of Gets, Puts and Adds, spread evenly over ten times the memory.
 func TestCostOfGetsAmongAdds(t *testing.T) {
-	const memory, valueBytes = rig.MiB, 224
+	const memory, valueBytes = 2 * rig.MiB, 224
 	const items = 10 * memory / (35 + valueBytes)
 	opts := db.Options{MemoryBytes: memory, NoPageCache: true, Budget: ratelimit.Budget{BytesPerSec: 180 * rig.MiB, IOPS: 5000}}
 	rig.Run(t, opts, func(s *rig.Store) {

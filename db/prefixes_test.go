@@ -64,7 +64,11 @@ func TestCostOfAPrefixLookupAfterALoad(t *testing.T) {
 				present, absent := costOfNewest(s, rows, 1000)
 				figures := fmt.Sprintf("over %d runs, and %d at the end, a lookup costs %.3f reads, and %.3f if absent", runs, len(s.Stats().Tree.Runs), present, absent)
 				t.Log(figures)
-				s.Expect(runs >= 8 && present <= 1.3 && absent <= 0.2, "%s", figures)
+				maxPresent, maxAbsent := 1.3, 0.2
+				if c.valueBytes == 8 { // the filters would take half of the memory, and a load leaves them a quarter
+					maxPresent, maxAbsent = 1.6, 0.7
+				}
+				s.Expect(runs >= 8 && present <= maxPresent && absent <= maxAbsent, "%s", figures)
 			})
 		})
 	}

@@ -46,7 +46,7 @@ var mutants = []mutant{
 	{"stale cache fill", "cache/records.go",
 		"if readSeq >= r.floor.Load() {", "if BUG || readSeq >= r.floor.Load() {"},
 	{"clock read after the disk", "db/internal/view/view.go",
-		"expired := ", "if BUG && v.Snapshot == nil { v.Now = 0 }; expired := "},
+		"expired := isTombstone ||", "if BUG && v.Snapshot == nil { v.Now = 0 }; expired := isTombstone ||"},
 	{"expiry marks ignored", "internal/expiry/marks.go",
 		"|| h.Marks.Cover(", "|| !BUG && h.Marks.Cover("},
 	{"expiry marks bind later writes", "internal/expiry/marks.go",

@@ -72,10 +72,11 @@ func (v *View) live(e *keys.Entry) bool {
 
 // holdsValue reports whether e is neither a tombstone nor expired.
 func (v *View) holdsValue(e *keys.Entry) bool {
-	if e.Payload.Kind() == keys.Delete {
+	isTombstone := e.Payload.Kind() == keys.Delete
+	if isTombstone && e.Payload.Deadline() == 0 {
 		return false
 	}
-	expired := v.Tree.Expired(e, &v.Moment)
+	expired := isTombstone || v.Tree.Expired(e, &v.Moment) // such a tombstone stands for an expired value
 	if expired && v.passedExpired != nil {
 		*v.passedExpired = true
 	}
