@@ -1,9 +1,9 @@
 package db_test
 
 import (
-	"flag"
 	"bytes"
 	"encoding/binary"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
