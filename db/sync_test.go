@@ -1,10 +1,13 @@
 package db_test
 
 import (
+	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sluice/sluice/db"
+	"github.com/sluice/sluice/ratelimit"
 	"github.com/sluice/sluice/tests/scenario/rig"
 	"github.com/sluice/sluice/vfs/memfs"
 )
@@ -46,4 +49,24 @@ func TestDurableCallThatWritesNothingSyncsEarlierWrites(t *testing.T) {
 			s.Verify()
 		})
 	}
+}
+
+func TestNoSyncWriteIsLoggedWhileItsFlushIsStalled(t *testing.T) {
+	rig.Run(t, db.Options{Budget: ratelimit.Unlimited}, func(s *rig.Store) {
+		s.Hook(func(op memfs.Op) (fault memfs.Fault) {
+			if strings.HasSuffix(op.Path, ".sst") {
+				fault.Delay = time.Minute
+			}
+			return fault
+		})
+		s.Must(s.Write(s.NoSync(), s.Batch(0, 3, 100)))
+		ctx, cancel := context.WithTimeout(s.Ctx, time.Millisecond)
+		defer cancel()
+		s.Is(s.Compact(ctx, nil, nil), context.DeadlineExceeded) // which seals the memtable
+		time.Sleep(time.Second)
+		s.Kill()
+		s.Hook(func(memfs.Op) memfs.Fault { return memfs.Fault{} })
+		s.Open()
+		s.Verify()
+	})
 }

@@ -51,6 +51,9 @@ func (p *Pipeline) ManifestTrouble(err error) {
 
 func (p *Pipeline) troubleChanged() {
 	p.setCannotFlush(p.flushBlockage() != nil)
+	if p.stuck() != nil {
+		p.turn.end() // the log write that it follows may not end
+	}
 	p.broadcast()
 	p.logWork.Ring()
 }
@@ -70,6 +73,7 @@ func (p *Pipeline) fail(cause error) {
 	p.failure = err
 	p.refusal.CompareAndSwap(nil, &err)
 	p.log.Error("writes are refused until the store is reopened", "cause", cause)
+	p.turn.end()
 	p.broadcast()
 }
 

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,34 +94,37 @@ func (l *logger) choose(now time.Time) (*buffer, time.Duration) {
 	}
 	// The log has no gaps, so it cannot pass a memtable that is left to its flush.
 	blocked := l.logTrouble != nil
+	var untilDue time.Duration // of the oldest memtable whose flush may yet end in time
 	for _, b := range l.buffers {
 		switch {
 		case b.Last() <= l.durable:
 		case b == l.active:
-			return l.chooseActive(b, now, blocked)
-		case blocked || l.leftToFlush(b, now):
+			chosen, wait := l.chooseActive(b, now, blocked)
+			return chosen, cmp.Or(untilDue, wait)
+		case blocked || l.leftToFlush(b):
 			blocked = true
+		case l.graceLeft(b, now) > 0:
+			blocked, untilDue = true, l.graceLeft(b, now)
 		default:
 			return b, 0
 		}
 	}
-	return nil, 0
+	return nil, untilDue
 }
 
 // awaited reports whether anyone is waiting for a write to be durable.
 func (l *logger) awaited() bool { return l.wanted > l.durable }
 
-// leftToFlush reports whether a sealed memtable should not be logged now.
-func (l *logger) leftToFlush(b *buffer, now time.Time) bool {
-	switch {
-	case b.recovered: // an earlier Open's log holds it, which this one cannot continue
-		return true
-	case l.isBulk(b):
-		return true
-	case l.awaited() || l.cannotFlush.Load():
-		return false
+// leftToFlush reports whether a sealed memtable is never logged. An earlier
+// Open's log holds a recovered one, and this one cannot continue that.
+func (l *logger) leftToFlush(b *buffer) bool { return b.recovered || l.isBulk(b) }
+
+// graceLeft returns for how much longer a sealed memtable's flush may make logging it needless.
+func (l *logger) graceLeft(b *buffer, now time.Time) time.Duration {
+	if l.awaited() || l.cannotFlush.Load() {
+		return 0
 	}
-	return now.Before(b.unloggedSince.Add(noSyncDelay)) // its flush may yet end in time
+	return b.unloggedSince.Add(noSyncDelay).Sub(now)
 }
 
 // chooseActive is choose for the memtable that is being written.

@@ -68,7 +68,7 @@ func (t *turn) end() {
 // awaitTurn makes a durable writer wait out one turn at most. It requires p.mu, and releases it meanwhile.
 func (p *Pipeline) awaitTurn(ctx context.Context) error {
 	over := p.turn.over
-	if over == nil || p.Refusal() != nil {
+	if over == nil || p.Refusal() != nil || p.stuck() != nil {
 		return nil
 	}
 	p.turn.waiters++

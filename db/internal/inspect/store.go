@@ -160,7 +160,15 @@ func (s *store) leaveOutForeign() {
 func (s *store) verify(ctx context.Context, t table, report func(sstable.Flaw), yield func(*keys.Entry) bool) error {
 	f := s.Volumes.TableFile(t.volume, t.Num)
 	defer f.Close()
-	return sstable.Verify(ctx, f, t.meta, s.Env.Codec, report, func(e *keys.Entry) bool {
+	reportLive := func(flaw sstable.Flaw) {
+		if live := flaw.Keys.Intersect(keys.Span{Start: t.start}); live.Empty() {
+			flaw.Lost = false // a merge has already taken those keys over
+		} else {
+			flaw.Keys = live
+		}
+		report(flaw)
+	}
+	return sstable.Verify(ctx, f, t.meta, s.Env.Codec, reportLive, func(e *keys.Entry) bool {
 		return bytes.Compare(e.Key, t.start) < 0 || yield(e)
 	})
 }
