@@ -9,5 +9,6 @@
 //     Main; the rest leave a fingerprint, and go straight to Main if they return soon.
 //   - Main gives each entry one more turn for each recent use.
 //
-// Decoded holds blocks in decompressed form as well, mostly in memory that is left over.
+// Decoded holds blocks in decompressed form as well. Most of its memory is on loan: the arena
+// lends what nothing else wants, and recalls it as soon as something does.
 package cache

@@ -37,7 +37,10 @@ func (x *index) next(i int) int {
 }
 
 func (x *index) insert(s slot) {
-	if x.count++; x.count*5 > len(x.slots)*4 || len(x.slots) > minSlots && x.count*6 < len(x.slots) {
+	x.count++
+	crowded := x.count*5 > len(x.slots)*4
+	sparse := x.count*6 < len(x.slots) && len(x.slots) > minSlots
+	if crowded || sparse {
 		x.resize(max(minSlots, x.count*7/4))
 	}
 	x.place(s)

@@ -7,7 +7,7 @@ import (
 	"github.com/sluice/sluice/internal/arena"
 )
 
-// loans holds blocks in memory that the arena has lent, and gives back the oldest first.
+// loans holds blocks in spare memory that the arena has lent, and gives back the oldest first.
 type loans struct {
 	arena *arena.Arena
 	count atomic.Int32 // of chunks

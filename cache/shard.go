@@ -75,7 +75,8 @@ func (s *shard) set(hash uint32, it item, how Admission, maxBytes int) {
 		how, uses = Main, maxUses
 	}
 	if seg, old := s.find(hash, it.owner, it.key); old != nil {
-		if how != Written && how <= seg.queue && it.prefix == nil && bytes.Equal(old.value(), it.rest) {
+		promotes := how == Written || how > seg.queue
+		if !promotes && it.prefix == nil && bytes.Equal(old.value(), it.rest) {
 			return
 		}
 		uses = max(uses, old.uses())

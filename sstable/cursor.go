@@ -57,7 +57,11 @@ func (c *Cursor) Open(r *Reader) {
 
 // Prepare starts the read that Seek will need, if any, so that several cursors wait together.
 func (c *Cursor) Prepare(key []byte, dir keys.Direction) {
-	if b, err := c.locate(key, dir); err == nil && !c.has(b) && !c.holdCached(b, dir, b.entries) {
+	b, err := c.locate(key, dir)
+	if err != nil || c.has(b) { // Seek will meet the error again
+		return
+	}
+	if !c.holdCached(b, dir, b.entries) {
 		c.startAhead(b.position, dir, b.entries)
 	}
 }
@@ -108,7 +112,8 @@ func (c *Cursor) Step() *keys.Entry {
 	if (c.i < 0 || c.i >= c.n) && !c.nextBlock() {
 		return nil
 	}
-	if c.wanted--; c.flat.Bytes == nil {
+	c.wanted--
+	if c.flat.Bytes == nil {
 		return &c.list[c.i]
 	}
 	flatBlock(c.flat.Bytes).read(c.i, &c.current)
@@ -116,26 +121,33 @@ func (c *Cursor) Step() *keys.Entry {
 }
 
 func (c *Cursor) nextBlock() bool {
-	if c.taken == len(c.upcoming) {
-		var want reach
-		if c.flat.Bytes != nil { // then asking the index costs as much as a block does
-			want = reach{bytes: listAheadBytes, maxBytes: listAheadBytes}
-		}
-		c.taken = 0
-		if c.upcoming, c.err = c.following(c.ctx, c.upcoming[:0], c.block.after(c.dir), c.dir, c.plan.Bounds, want); c.err != nil || len(c.upcoming) == 0 {
-			return false
-		}
+	if c.taken == len(c.upcoming) && !c.listUpcoming() {
+		return false
 	}
-	if c.taken++; !c.load(c.upcoming[c.taken-1], 0) {
+	next := c.upcoming[c.taken]
+	c.taken++
+	if !c.load(next, 0) {
 		return false
 	}
 	if c.flat.Bytes != nil {
 		flatBlock(c.flat.Bytes).touch()
 	}
-	if c.i = 0; c.dir == keys.Backward {
+	c.i = 0
+	if c.dir == keys.Backward {
 		c.i = c.n - 1
 	}
 	return true
+}
+
+// listUpcoming asks the index for the blocks after the current one, and reports whether there are any.
+func (c *Cursor) listUpcoming() bool {
+	var want reach
+	if c.flat.Bytes != nil { // then asking the index costs as much as a block does
+		want = reach{bytes: listAheadBytes, maxBytes: listAheadBytes}
+	}
+	c.taken = 0
+	c.upcoming, c.err = c.following(c.ctx, c.upcoming[:0], c.block.after(c.dir), c.dir, c.plan.Bounds, want)
+	return c.err == nil && len(c.upcoming) > 0
 }
 
 // Err implements keys.Cursor.

@@ -80,7 +80,8 @@ func (f *fetcher) around(scratch []Block, at position, dir keys.Direction) (posi
 	}
 	b, size := blocks[0], min(residentReadBytes, f.plan.ReadBytes)
 	back := b.size() + int(b.start%int64(size))
-	if blocks, _ = f.following(f.ctx, scratch, b.position, keys.Backward, keys.Span{}, reach{bytes: back, maxBytes: back}); len(blocks) == 0 {
+	blocks, _ = f.following(f.ctx, scratch, b.position, keys.Backward, keys.Span{}, reach{bytes: back, maxBytes: back})
+	if len(blocks) == 0 {
 		return b.position, reach{}
 	}
 	first := blocks[len(blocks)-1]

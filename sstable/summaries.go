@@ -36,7 +36,8 @@ func (all *Summaries) add(r *Reader, s summary) {
 	r.place, all.bytes = all.loaded.PushBack(r), all.bytes+size
 	for turns := 2 * all.loaded.Len(); turns > 0 && all.bytes > memplan.Summaries.Of(all.arena.Limit()); turns-- {
 		other := all.loaded.Front().Value.(*Reader)
-		if all.loaded.MoveToBack(other.place); other != r && !other.used.Swap(false) {
+		all.loaded.MoveToBack(other.place)
+		if other != r && !other.used.Swap(false) {
 			other.evicted.Store(true)
 			all.take(other)
 		}

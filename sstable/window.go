@@ -101,12 +101,14 @@ func (o *outline) following(ctx context.Context, blocks []Block, at position, di
 			}
 			for ; !done && at.block >= 0 && at.block < page.count(); at.block += step {
 				next := page.block(s, at)
-				if done = size > 0 && size+next.size() > want.maxBytes || outside(page, s, at, dir, bounds); done {
+				tooLarge := size > 0 && size+next.size() > want.maxBytes
+				if tooLarge || outside(page, s, at, dir, bounds) {
+					done = true
 					break
 				}
 				blocks, size, entries = append(blocks, next), size+next.size(), entries+next.entries
-				done = size >= want.bytes && entries >= want.entries ||
-					dir == keys.Forward && !page.endsBefore(s, at.block, bounds.End)
+				enough := size >= want.bytes && entries >= want.entries
+				done = enough || dir == keys.Forward && !page.endsBefore(s, at.block, bounds.End)
 			}
 		})
 	}

@@ -47,16 +47,24 @@ func (v *View) GetMany(ctx context.Context, keys [][]byte) ([][]byte, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxParallelReads)
 	for len(misses) > 0 && ctx.Err() == nil {
-		n := 1
-		for n < len(misses) && misses[n].table == misses[0].table && misses[0].table.Joins(misses[0].block, misses[n-1].block, misses[n].block) {
-			n++
-		}
+		n := countNear(misses)
 		near := misses[:n]
 		misses = misses[n:]
 		group.Go(func() error { return v.getNear(ctx, near) })
 	}
 	cancelled := ctx.Err()
 	return values, cmp.Or(group.Wait(), cancelled)
+}
+
+// countNear returns how many of the first lookups one read should serve.
+func countNear(sorted []lookup) int {
+	first := sorted[0]
+	for n := 1; n < len(sorted); n++ {
+		if sorted[n].table != first.table || !first.table.Joins(first.block, sorted[n-1].block, sorted[n].block) {
+			return n
+		}
+	}
+	return len(sorted)
 }
 
 // getCached fills in the values that need no I/O, and returns the rest.

@@ -89,7 +89,8 @@ func (v *View) plan(runs []tree.Run, entries int64, bounds keys.Span, limit int)
 // charge counts the buffers of a scan that has turned out long against the memory. Short ones would only churn the cache.
 func (s *sources) charge(v *View) {
 	arena := v.Tree.Env.Arena
-	s.charged = sstable.Plan{ReadBytes: v.readBytes()}.MemoryFor(len(s.runs), max(memplan.ScanCursors.Of(arena.Limit())-v.Counters.chargedBytes.Load(), 0))
+	left := max(memplan.ScanCursors.Of(arena.Limit())-v.Counters.chargedBytes.Load(), 0)
+	s.charged = sstable.Plan{ReadBytes: v.readBytes()}.MemoryFor(len(s.runs), left)
 	v.Counters.chargedBytes.Add(s.charged)
 	arena.Reserve(s.charged)
 }
@@ -129,7 +130,8 @@ func (s *sources) Step() *keys.Entry {
 // readers keep stepping over gets flushed and merged away.
 func (s *sources) skip() *keys.Entry {
 	// The count carries over from scan to scan, so that short ones pay too.
-	if s.skipped++; s.skipped%skipsPerRead == 0 {
+	s.skipped++
+	if s.skipped%skipsPerRead == 0 {
 		if run := s.run(); run != nil {
 			run.Table().ExtraReads.Add(1)
 		} else if s.Source() < len(s.mems) {
