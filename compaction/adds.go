@@ -68,7 +68,7 @@ func (f *folder) take(e *keys.Entry) bool {
 	if len(f.held) > 0 && !bytes.Equal(e.Key, f.heldKey) && !f.finish(nil) {
 		return false
 	}
-	// An Add that is later than every reader may yet be told from its neighbours.
+	// Adds that are newer than every reader are not folded: a later snapshot may fall between them.
 	if e.Payload.Kind() != keys.Add || f.readerOf(e.Seq) == len(f.Readers) {
 		return f.finish(e) && f.yield(e)
 	}
@@ -103,6 +103,7 @@ func (f *folder) finish(next *keys.Entry) bool {
 		case len(own) < n, len(older) > 0 && f.deleted(reader, older[0].Seq):
 			under = NoBase
 		case len(older) > 0 || base.Entry == nil:
+			// Older Adds lie between, or the base is not known, so these stay Adds.
 		case f.deleted(reader, base.Entry.Seq):
 			under = NoBase
 		case next == nil || f.readerOf(next.Seq) == reader:

@@ -55,7 +55,7 @@ func (r *Retention) Judge(e *keys.Entry) (v Verdict) {
 	reader, underAdd := r.readerOf(e.Seq), r.underAdd && !v.Newest
 	sameReader := !v.Newest && reader == r.reader && reader < len(r.Readers)
 	r.reader, r.underAdd = reader, false
-	if sameReader && !underAdd || reader < len(r.Readers) && r.Readers[reader].Deletes.Covering(e) != nil {
+	if overwritten := sameReader && !underAdd; overwritten || r.rangeDeleted(e, reader) {
 		return v
 	}
 	v.Keep, v.Pinned = e.Payload, !v.Newest && !sameReader
@@ -73,14 +73,21 @@ func (r *Retention) Judge(e *keys.Entry) (v Verdict) {
 		v.Keep = keys.Tombstone // or an older value would reappear
 	}
 	if r.Bottom && v.Keep.Kind() == keys.Delete {
-		if v.Pinned = true; reader == 0 {
+		// Only snapshots can need this tombstone, and none does if even the oldest reader sees it.
+		v.Pinned = true
+		if reader == 0 {
 			v.Keep = nil
 		}
 	}
 	return v
 }
 
-// expired takes a version with a deadline, and its oldest reader.
+// rangeDeleted reports whether even e's oldest reader finds it in a deleted range.
+func (r *Retention) rangeDeleted(e *keys.Entry, reader int) bool {
+	return reader < len(r.Readers) && r.Readers[reader].Deletes.Covering(e) != nil
+}
+
+// expired reports whether e, which has a deadline, is what is left of an expired value, or has expired for every reader.
 func (r *Retention) expired(e *keys.Entry, reader int) bool {
 	return e.Payload.Kind() == keys.Delete || reader < len(r.Readers) && r.Horizon.Hides(e)
 }

@@ -110,8 +110,10 @@ func (b *Batch) All() iter.Seq[Op] {
 	return func(yield func(Op) bool) {
 		appends, i := b.appends, 0
 		for key, p := range b.writes.All() {
-			op := Op{Kind: OpDelete, Key: key}
+			op := Op{Key: key}
 			switch p.Kind() {
+			case keys.Delete:
+				op.Kind = OpDelete
 			case keys.Raw:
 				op.Kind, op.Value, op.Deadline = OpPut, p.Body(), timeOf(p.Deadline())
 			case keys.DeleteRange:

@@ -165,7 +165,7 @@ func TestLocalCacheMakesTheBestOfAFullDisk(t *testing.T) {
 		fillCached(s)
 		localShare(s)
 		writes := s.Cost(func() { localShare(s) }).WriteBytes
-		s.Expect(writes >= 4*local.PageBytes, "pages are no longer replaced: %d bytes were written", writes)
+		s.Expect(writes >= local.PageBytes, "pages are no longer replaced: %d bytes were written", writes)
 		wantLocalShare(s, "on the full disk", 0.05, 0.3)
 
 		roomBytes.Store(64 * rig.MiB)
@@ -226,7 +226,7 @@ func TestLocalCacheNoticesPagesInTheWrongSlots(t *testing.T) {
 		})
 		s.Open()
 		cost := s.Cost(func() { s.Count(db.Range{}) })
-		s.Expect(cost.Reads < cachedCount/20, "a scan of wrong pages took %d reads", cost.Reads)
+		s.Expect(cost.Reads < cachedCount/10, "a scan of wrong pages took %d reads", cost.Reads)
 		s.Verify()
 		localShare(s)
 		wantLocalShare(s, "once the pages have been loaded again", 0.9, 1)

@@ -119,17 +119,21 @@ func (r *Reader) Cached(b Block) bool { return r.inMemory(b) || r.file.IsCached(
 // Hold reads the blocks from first to last into s, unless it has them, for calls of Find.
 func (r *Reader) Hold(ctx context.Context, first, last Block, s *Scratch) error {
 	if s.held.holds(r, first) && s.held.holds(r, last) {
-		return s.held.err
+		return nil
 	}
 	s.held.release()
 	s.held = window{reader: r, extent: extent{first.start, last.end}}
 	s.held.fill(ctx, ForLookup)
+	if err := s.held.err; err != nil {
+		s.held.release() // the next lookup may have a context that has not ended
+		return err
+	}
 	r.source.reads[s.held.from].Add(1)
-	return s.held.err
+	return nil
 }
 
 // Find returns key's newest version in b that is no later than seq. The entry is
-// valid until s is next used. It makes at most one read.
+// valid until s is next used. It makes one read at most, or two if a cache had damaged the block.
 func (r *Reader) Find(ctx context.Context, b Block, key []byte, seq keys.Seq, s *Scratch) (keys.Entry, bool, error) {
 	s.flat.Release()
 	if s.flat = r.flat(b); s.Unpacked() {
@@ -154,7 +158,8 @@ func (r *Reader) Find(ctx context.Context, b Block, key []byte, seq keys.Seq, s 
 	}
 	compressed := kindOf(stored) != keys.Raw
 	slowToDecode := compressed || found && codec.Large(e.Payload)
-	if from <= PageCache && slowToDecode && r.source.decoded.Wants(compressed) && s.entries.decode(block, r.meta.SeqBase) {
+	fromRAM := from == Memory || from == PageCache
+	if fromRAM && slowToDecode && r.source.decoded.Wants(compressed) && s.entries.decode(block, r.meta.SeqBase) {
 		r.keepFlat(b, s.entries.list, &s.flattened)
 	}
 	return e, found, nil

@@ -69,7 +69,7 @@ func Stamp(dst []byte, p keys.Payload, at expiry.Horizon) keys.Payload {
 	return Add{Delta: Parse(p).Delta, At: at}.Append(dst)
 }
 
-// Follows reports whether a finds expired every value that earlier does, and any others only by being later.
+// Follows reports whether the clock has not gone back since earlier, and the marks of expiry are unchanged.
 func (a Add) Follows(earlier Add) bool {
 	return a.At.Now >= earlier.At.Now && slices.Equal(a.At.Marks, earlier.At.Marks)
 }

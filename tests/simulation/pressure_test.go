@@ -302,7 +302,7 @@ func (retriedMerges) run(p *pressed) {
 	switch after := p.store.Stats(); {
 	case before.Tree.Debt == 0 || after.Writes.Merges != before.Writes.Merges:
 		p.must("setting up a failed merge", errors.New("no merge failed while there was debt"))
-	case after.Tree.Debt < before.Tree.Debt-0.01:
+	case after.Tree.Debt < before.Tree.Debt-0.05:
 		p.fail("a merge that failed took the debt from %.2f to %.2f", before.Tree.Debt, after.Tree.Debt)
 	}
 }

@@ -119,7 +119,6 @@ func wantNear(t *testing.T, what string, got, want, tolerance float64) {
 
 func wantProfile(t *testing.T, r Result, p emulate.Profile) {
 	t.Helper()
-	p.OpBytes = min(p.OpBytes, vfs.MaxRequestBytes) // The emulator splits larger requests, as a kernel may.
 	wantNear(t, "bandwidth", float64(r.Budget.BytesPerSec), float64(min(p.BytesPerSec, p.IOPS*int64(p.OpBytes))), 0.02)
 	wantNear(t, "IOPS", float64(r.Budget.IOPS), float64(p.IOPS), 0.02)
 	wantNear(t, "window", r.WindowMs, milliseconds(p.Window), 0.02)
@@ -136,8 +135,8 @@ func TestFindsProfile(t *testing.T) {
 		"75,900,5,128,300,300",
 		"33,700,2500,512,1500,2500",
 		"60,800,4000,256,500,500",
-		"250,1100,330,16,500,500",   // operations run out first at any size
-		"200,300,700,1024,800,1200", // and here too, with requests split
+		"250,1100,330,16,500,500", // operations run out first at any size
+		"200,300,700,1024,800,1200",
 	} {
 		t.Run(profile, func(t *testing.T) {
 			t.Parallel()

@@ -43,7 +43,7 @@ func (w *Worker) joinSmallTables(ctx context.Context) {
 func (w *Worker) mergeWhile(ctx context.Context, pick func(*compaction.Tree) *compaction.Plan) {
 	for w.tree.Failure() == nil {
 		var merge *tree.RunningMerge
-		if merge, _ = w.beginMerge(ctx, pick); merge == nil || w.merge(ctx, merge, 1) != nil {
+		if merge, _ = w.beginMerge(ctx, pick); merge == nil || w.mergeBriefly(ctx, merge) != nil {
 			return
 		}
 	}

@@ -41,7 +41,7 @@ func (w *Worker) compactSlice(ctx context.Context, slice keys.Span) error {
 			return plan
 		})
 		if merge != nil {
-			return w.merge(ctx, merge, allSteps)
+			return w.merge(ctx, merge)
 		}
 		if err != nil || !blocked {
 			return err

@@ -3,7 +3,6 @@ package background
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"time"
 
@@ -17,26 +16,24 @@ import (
 
 const maxOverflowPause = 5 * time.Minute
 
-// allSteps is the steps of a merge that runs to its end.
-const allSteps = math.MaxInt
-
-// merge carries out up to so many steps of a merge that has been begun, and ends it.
-func (w *Worker) merge(ctx context.Context, running *tree.RunningMerge, steps int) error {
-	m := &merger{Worker: w, RunningMerge: running}
-	w.merging.Add(1)
-	defer func() {
-		m.stopReading()
-		w.tree.EndMerge(running)
-		w.lastMergeEnd.Store(new(time.Now()))
-		w.merging.Add(-1)
-	}()
-	w.tree.NoteUse()
-	for range steps {
-		if more, err := m.step(ctx); err != nil || !more {
+// merge carries out a merge that has been begun, and ends it.
+func (w *Worker) merge(ctx context.Context, running *tree.RunningMerge) error {
+	m := w.newMerger(running)
+	defer m.end()
+	for {
+		if more, err := m.step(ctx, w.writes.Limits().StepBytes); err != nil || !more {
 			return err
 		}
 	}
-	return nil
+}
+
+// mergeBriefly is merge for one short step.
+func (w *Worker) mergeBriefly(ctx context.Context, running *tree.RunningMerge) error {
+	m := w.newMerger(running)
+	defer m.end()
+	limits := w.writes.Limits()
+	_, err := m.step(ctx, min(limits.StepBytes, limits.ClosingStepBytes()))
+	return err
 }
 
 // merger carries out one merge.
@@ -47,11 +44,24 @@ type merger struct {
 	cleanSeq keys.Seq       // of rewrite's output
 }
 
+func (w *Worker) newMerger(running *tree.RunningMerge) *merger {
+	w.merging.Add(1)
+	w.tree.NoteUse()
+	return &merger{Worker: w, RunningMerge: running}
+}
+
+func (m *merger) end() {
+	m.stopReading()
+	m.tree.EndMerge(m.RunningMerge)
+	m.lastMergeEnd.Store(new(time.Now()))
+	m.merging.Add(-1)
+}
+
 // step writes and installs the next part of the output, and reports whether there is more.
-func (m *merger) step(ctx context.Context) (more bool, err error) {
+func (m *merger) step(ctx context.Context, stepBytes int64) (more bool, err error) {
 	var edit tree.Merge
 	err = m.retry(ctx, func() (err error) {
-		if edit, err = m.writeStep(ctx); err != nil {
+		if edit, err = m.writeStep(ctx, stepBytes); err != nil {
 			m.stopReading()
 			m.ReadBytes.Store(0) // writers must not be admitted for progress that is lost
 		}
@@ -79,7 +89,7 @@ func (m *merger) step(ctx context.Context) (more bool, err error) {
 	return true, nil
 }
 
-func (m *merger) writeStep(ctx context.Context) (edit tree.Merge, err error) {
+func (m *merger) writeStep(ctx context.Context, stepBytes int64) (edit tree.Merge, err error) {
 	inputs := m.inputs()
 	var replaced []*tree.Table
 	for _, run := range inputs {
@@ -91,7 +101,6 @@ func (m *merger) writeStep(ctx context.Context) (edit tree.Merge, err error) {
 		retention := build.RetentionFor(ctx, m.tree, moments, replaced, m.Plan.Bottom)
 		m.rewrite = build.NewRewrite(ctx, m.tree, inputs, retention, &m.ReadBytes)
 	}
-	stepBytes := m.writes.Limits().StepBytes
 	job := build.Job{
 		Version: m.Version, Replaced: replaced, Bytes: min(m.Plan.Bytes, stepBytes),
 		CleanSeq: m.cleanSeq, Overwrites: &m.mergeOverwrites,

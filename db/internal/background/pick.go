@@ -26,7 +26,7 @@ func (w *Worker) runPicker(ctx context.Context) {
 		}
 		w.pickAgain.Ring() // another may fit beside it
 		w.upkeep.start(func(ctx context.Context) {
-			err := w.merge(ctx, merge, allSteps)
+			err := w.merge(ctx, merge)
 			if err != nil && ctx.Err() == nil && !w.tree.Volumes.Shortage(ctx, err) {
 				w.writes.Fail(fmt.Errorf("merging: %w", err))
 			}

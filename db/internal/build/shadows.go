@@ -40,10 +40,9 @@ func (o *Output) shadowOf(table *tree.Table, probes [][]byte, addBytes int64) in
 	each := o.hiddenByEach(probes, below, table.Bytes)
 	// An Add makes no garbage of its base. A merge frees only the Add itself.
 	hidden := each*(table.Entries-table.Adds) + min(each*table.Adds, addBytes)
-	if hidden == 0 {
-		return 0
-	}
-	return hidden + table.Bytes - table.SummaryOffset // its summary and padding, which matter in a tiny table
+	// As much of its summary and padding goes too, which matters in a tiny table.
+	part := min(float64(hidden)/float64(table.SummaryOffset), 1)
+	return hidden + int64(part*float64(table.Bytes-table.SummaryOffset))
 }
 
 // hiddenByEach estimates how many bytes of older versions each key like the probes hides.

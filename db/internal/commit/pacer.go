@@ -62,7 +62,7 @@ func (p *pacer) take(ctx context.Context, bytes int64, rate float64) (time.Durat
 			p.mu.Unlock()
 			return 0, nil
 		}
-		p.schedule(rate)
+		p.schedule(float64(bytes), rate)
 	}
 	p.arrivals++
 	r := &request{bytes: float64(bytes), due: p.share + float64(bytes), arrival: p.arrivals, answer: make(chan error, 1)}
@@ -87,16 +87,18 @@ func (p *pacer) serve(rate float64, maxBytes int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.refill(rate)
-	p.credit = min(p.credit, float64(maxBytes))
-	for p.waiting.Len() > 0 && p.credit > 0 {
+	p.credit = min(p.credit, float64(max(maxBytes, maxGrantBytes)))
+	for p.waiting.Len() > 0 {
+		// Nothing is granted on loan, which a small write that came next would have to wait out.
 		r, _ := p.waiting.Min()
+		if r.bytes > p.credit {
+			p.schedule(r.bytes, rate)
+			return
+		}
 		p.credit -= r.bytes
 		p.share += r.bytes / float64(p.waiting.Len())
 		p.remove(r)
 		r.answer <- nil
-	}
-	if p.waiting.Len() > 0 {
-		p.schedule(rate)
 	}
 }
 
@@ -126,10 +128,11 @@ func (p *pacer) refill(rate float64) {
 	p.refilled = now
 }
 
-func (p *pacer) schedule(rate float64) {
+// schedule sets the timer for when there will be credit for so many bytes.
+func (p *pacer) schedule(bytes, rate float64) {
 	pause := maxPause
-	if -p.credit < rate*maxPause.Seconds() {
-		pause = max(time.Duration(-p.credit/rate*float64(time.Second)), minPause)
+	if lacking := bytes - p.credit; lacking < rate*maxPause.Seconds() {
+		pause = max(time.Duration(lacking/rate*float64(time.Second)), minPause)
 	}
 	p.timer.Reset(pause)
 }

@@ -12,14 +12,17 @@ type Closing struct {
 }
 
 // MustMerge reports whether Close should carry out a step of the next merge. A store that was open long
-// enough for a usual merge abandons it, since pacing holds such a store within its bounds. Any other
-// does what is cheap, and if its writers are being slowed, one usual merge's worth at any price.
+// enough to merge abandons it, since pacing holds such a store within its bounds. Any other does
+// what is cheap, and if its writers are being slowed, about as much as a flush writes.
 func (p *Pace) MustMerge(c Closing) bool {
-	if c.MergedWhileOpen > max(p.usualMergeBytes, p.cheapBytes) {
+	if c.MergedWhileOpen > max(p.closingBytes, p.cheapBytes) {
 		return false
 	}
 	if c.MergedSince+c.NextBytes <= p.cheapBytes {
 		return true
 	}
-	return p.Debt > 0 && c.MergedWhileOpen+c.MergedSince < p.usualMergeBytes
+	return p.Debt > 0 && c.MergedWhileOpen+c.MergedSince < p.closingBytes
 }
+
+// ClosingStepBytes returns the size of that step, which Close cannot cut short.
+func (p *Pace) ClosingStepBytes() int64 { return max(p.closingBytes/2, p.cheapBytes) }

@@ -10,10 +10,10 @@ import (
 
 // Debt is how far merges have fallen behind, from 0, where writers need not care, to 1.
 const (
-	// Runs are debt from compaction.PacedRuns to steadyRuns, where writers leave merges enough of the
-	// bandwidth to keep up. If runs still pile up, from compaction.CrowdedRuns writers are brought to a trickle.
-	steadyRuns, steadyDebt = 34, 0.8
-	trickleRuns            = compaction.MaxRuns - 4
+	// Runs are debt from compaction.PacedRuns, and by compaction.CrowdedRuns leave merges most of
+	// the bandwidth. If they still pile up, writers are brought to a trickle.
+	crowdedDebt = 0.7
+	trickleRuns = compaction.MaxRuns - 4
 	// Writers stop at stopRuns, which leaves room under compaction.MaxRuns for the memtables that they have already filled.
 	stopRuns = compaction.MaxRuns - 2
 	// An ingest's runs count before it commits, so that merges make room for them in time. They
@@ -55,7 +55,7 @@ const (
 
 	// Every later write waits for the durable ones before it. So pacing begins once the log has this
 	// much to write, and is at its slowest at twice that: in the pacer, a small write can pass large ones.
-	logTime = 150 * time.Millisecond
+	logTime = 50 * time.Millisecond
 
 	// midpointSpeed is the rate, as a multiple of the bandwidth, when the backlog is halfway through its slack.
 	midpointSpeed = 1.5
@@ -73,14 +73,14 @@ type Pace struct {
 	Debt    float64
 	Stopped bool // there are so many runs that no more may be made
 
-	bytesPerSec     float64
-	logBytesPerSec  float64
-	debtRate        float64
-	flushBytes      int64 // what flushes write in flushTime
-	memtableRoom    int64
-	committedRuns   int
-	usualMergeBytes int64
-	cheapBytes      int64 // of merging at Close
+	bytesPerSec    float64
+	logBytesPerSec float64
+	debtRate       float64
+	flushBytes     int64 // what flushes write in flushTime
+	memtableRoom   int64
+	committedRuns  int
+	closingBytes   int64 // the most that Close merges
+	cheapBytes     int64 // of merging at Close
 }
 
 func decidePace(s *Store, room *Room, urgency *Urgency) Pace {
@@ -89,11 +89,11 @@ func decidePace(s *Store, room *Room, urgency *Urgency) Pace {
 		Debt: debtOf(s.Tree, urgency.ScanLoad), Stopped: s.Tree.Runs >= stopRuns,
 		bytesPerSec: float64(bandwidth), logBytesPerSec: float64(s.logBandwidth()), committedRuns: s.Tree.Runs,
 		flushBytes: math.MaxInt64, memtableRoom: room.ValueBytes / roomShare,
-		usualMergeBytes: s.Tree.MergeRoomBytes,
 	}
 	if known {
 		p.flushBytes = int64(p.bytesPerSec * flushTime.Seconds())
 	}
+	p.closingBytes = min(s.Tree.MergeRoomBytes, p.flushBytes)
 	p.cheapBytes = min(memplan.Memtable.Of(s.MemoryBytes), p.flushBytes) / cheapMergeShare
 	debt := p.Debt
 	if room.ShortForMerges {
@@ -109,8 +109,8 @@ func decidePace(s *Store, room *Room, urgency *Urgency) Pace {
 
 // debtOf returns how near a tree is to its bounds.
 func debtOf(t Tree, scanLoad float64) float64 {
-	byRuns := ramp(float64(t.Runs), compaction.PacedRuns, steadyRuns) * steadyDebt
-	byRuns += ramp(float64(t.Runs), compaction.CrowdedRuns, trickleRuns) * (1 - steadyDebt)
+	byRuns := ramp(float64(t.Runs), compaction.PacedRuns, compaction.CrowdedRuns) * crowdedDebt
+	byRuns += ramp(float64(t.Runs), compaction.CrowdedRuns, trickleRuns) * (1 - crowdedDebt)
 	byIncoming := min(ramp(float64(t.Runs+t.IncomingRuns), compaction.CrowdedRuns, trickleRuns), maxIncomingDebt)
 	byGarbage := ramp(t.Overwritten, pacedGarbage, slowestGarbage) * maxGarbageDebt
 	byScans := ramp(float64(t.Runs), compaction.ScannedPacedRuns, scannedSlowestRuns) * maxScanDebt * scanLoad

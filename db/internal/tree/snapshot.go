@@ -62,8 +62,7 @@ func (t *Tree) ReleaseSnapshot(s *Snapshot) {
 // is earlier. Later readers see the same of those writes, or less. The final
 // moment's clock stands at the oldest snapshot's time.
 //
-// The final moment knows only the ranges deleted in sets that hold nothing after
-// last, so that no version is dropped for a deletion that a crash could undo.
+// The final moment ignores the range deletes of memtables that are newer than last, since a crash could undo them.
 func (t *Tree) Moments(last keys.Seq) []Moment {
 	t.mu.RLock()
 	defer t.mu.RUnlock()

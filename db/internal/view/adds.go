@@ -84,7 +84,7 @@ func (v *View) gather(ctx context.Context, key []byte, c *chain, s *scratch) err
 			}
 		}
 	}
-	// As a reader from before those Adds, it cannot fill the record cache once their flush has begun.
+	// It reads as of before those Adds, so that a stale base cannot enter the record cache once their flush has begun.
 	earlier := *v
 	if len(c.links) > 0 {
 		earlier.Seq = min(v.Seq, c.links[len(c.links)-1].Oldest()-1)
