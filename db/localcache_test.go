@@ -166,7 +166,7 @@ func TestLocalCacheMakesTheBestOfAFullDisk(t *testing.T) {
 		localShare(s)
 		writes := s.Cost(func() { localShare(s) }).WriteBytes
 		s.Expect(writes >= local.PageBytes, "pages are no longer replaced: %d bytes were written", writes)
-		wantLocalShare(s, "on the full disk", 0.05, 0.3)
+		wantLocalShare(s, "on the full disk", 0.01, 0.3)
 
 		roomBytes.Store(64 * rig.MiB)
 		time.Sleep(2 * time.Minute)

@@ -52,7 +52,7 @@ func TestIngestThatOnlyDeletesFitsOnAFullDisk(t *testing.T) {
 	onSmallDisk(t, 4*rig.MiB, func(s *rig.Store) {
 		s.Fill(0, 5000, 4000)
 		s.Settle()
-		leaveFree(s, 3*rig.MiB)
+		leaveFree(s, 2*rig.MiB)
 		s.Is(s.Err(), db.ErrNoSpace)
 		s.Must(s.Ingest(s.Ctx, db.IngestOptions{Replace: &db.Range{}}, func(*db.Ingester) error { return nil }))
 	})

@@ -13,7 +13,6 @@ import (
 type hidden struct {
 	seq     keys.Seq
 	durable bool
-	bytes   int64
 	record  *record
 	deletes rangedel.Set
 	in      *memtable.Memtable // set if it deletes a range
@@ -39,7 +38,6 @@ func (p *Pipeline) advance(seq keys.Seq) {
 		}
 		p.reveal(h)
 		p.watchers.Signal(&h.record.written) // its writer may have given up
-		p.hiddenBytes.Add(-h.bytes)
 		n++
 	}
 	kept := copy(p.hidden, p.hidden[n:])

@@ -33,7 +33,7 @@ func (p *Pipeline) memtables() pressure.Memtables {
 	unflushable := m.unflushable.Load()
 	return pressure.Memtables{
 		BacklogBytes:   p.backlog.Load(),
-		WaitingBytes:   p.hiddenBytes.Load(),
+		WaitingBytes:   p.waitingBytes.Load(),
 		PoolBytes:      m.bytes.Load() - unflushable,
 		PoolLimitBytes: max(m.limit-unflushable-m.reserved.Load(), memplan.MinFlushable.Of(m.limit)),
 		Stores:         m.stores.Load(),

@@ -33,6 +33,11 @@ func (p *Pipeline) Commit(ctx context.Context, w Write) error {
 	if err := p.admit(ctx, w); err != nil {
 		return err
 	}
+	if w.Durable {
+		bytes := int64(len(w.Batch.Data))
+		p.waitingBytes.Add(bytes)
+		defer p.waitingBytes.Add(-bytes)
+	}
 	p.prepare(&w)
 	p.mu.Lock()
 	if err := p.enter(ctx, &w); err != nil {
@@ -141,9 +146,7 @@ func (p *Pipeline) add(w *Write) (seq keys.Seq, revealed bool) {
 	if revealed {
 		p.reveal(h)
 	} else {
-		h.bytes = int64(len(w.Batch.Data))
 		p.hidden = append(p.hidden, h)
-		p.hiddenBytes.Add(h.bytes)
 	}
 
 	if w.Durable {

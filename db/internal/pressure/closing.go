@@ -13,7 +13,7 @@ type Closing struct {
 
 // MustMerge reports whether Close should carry out a step of the next merge. A store that was open long
 // enough to merge abandons it, since pacing holds such a store within its bounds. Any other does
-// what is cheap, and if its writers are being slowed, about as much as a flush writes.
+// what is cheap, and if its writers are being slowed, one step at any price.
 func (p *Pace) MustMerge(c Closing) bool {
 	if c.MergedWhileOpen > max(p.closingBytes, p.cheapBytes) {
 		return false
@@ -21,7 +21,7 @@ func (p *Pace) MustMerge(c Closing) bool {
 	if c.MergedSince+c.NextBytes <= p.cheapBytes {
 		return true
 	}
-	return p.Debt > 0 && c.MergedWhileOpen+c.MergedSince < p.closingBytes
+	return p.Debt > 0 && c.MergedSince == 0
 }
 
 // ClosingStepBytes returns the size of that step, which Close cannot cut short.

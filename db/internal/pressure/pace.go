@@ -79,7 +79,7 @@ type Pace struct {
 	flushBytes     int64 // what flushes write in flushTime
 	memtableRoom   int64
 	committedRuns  int
-	closingBytes   int64 // the most that Close merges
+	closingBytes   int64 // merging this much while open is enough to keep up
 	cheapBytes     int64 // of merging at Close
 }
 
