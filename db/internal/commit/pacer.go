@@ -32,10 +32,11 @@ type pacer struct {
 }
 
 type request struct {
-	bytes   float64
-	due     float64 // the share at which it has been paid for
-	arrival uint64  // breaks ties
-	answer  chan error
+	bytes    float64
+	due      float64 // the share at which it has been paid for
+	arrival  uint64  // breaks ties
+	passedBy float64 // the bytes that went ahead of it while it was first
+	answer   chan error
 }
 
 func (p *pacer) init(serve func()) {
@@ -66,6 +67,7 @@ func (p *pacer) take(ctx context.Context, bytes int64, rate float64) (time.Durat
 	}
 	p.arrivals++
 	r := &request{bytes: float64(bytes), due: p.share + float64(bytes), arrival: p.arrivals, answer: make(chan error, 1)}
+	p.letPass(r)
 	p.waiting.Set(r)
 	p.waitingBytes += r.bytes
 	p.mu.Unlock()
@@ -79,6 +81,16 @@ func (p *pacer) take(ctx context.Context, bytes int64, rate float64) (time.Durat
 		defer p.mu.Unlock()
 		p.remove(r)
 		return time.Since(start), ctx.Err()
+	}
+}
+
+// letPass puts r first if it is small beside the request that is first now. Writers that arrive
+// together fall due together, and r would wait for all of them. It requires p.mu.
+func (p *pacer) letPass(r *request) {
+	first, ok := p.waiting.Min()
+	if ok && r.due >= first.due && first.passedBy+r.bytes <= first.bytes/2 {
+		first.passedBy += r.bytes
+		r.due = math.Nextafter(first.due, math.Inf(-1))
 	}
 }
 
