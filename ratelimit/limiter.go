@@ -54,6 +54,7 @@ func newShare(g *gate, parent *Limiter, invalid error) *Limiter {
 	for c := range l.flows {
 		l.flows[c] = g.queue.calm[c].child(lightWeight)
 	}
+	l.unhurried = g.queue.calm[Flush].child(lightWeight)
 	l.overdueWrites = g.queue.overdue.child(lightWeight)
 	return l
 }
@@ -118,7 +119,7 @@ func (l *Limiter) admit(ctx context.Context, class Class, r Request) (amounts, e
 		ops = 1 + max(r.Bytes-1, 0)/l.gate.budget.opBytes()
 	}
 	cost := amounts{operations: float64(ops), bandwidth: float64(r.Bytes)}
-	waited, err := l.gate.admit(ctx, l.flowFor(class, r), cost, r.Write)
+	waited, err := l.gate.admit(ctx, l.flowFor(ctx, class, r), cost, r.Write)
 
 	counts := ClassStats{IOPSWait: waited[operations], BandwidthWait: waited[bandwidth]}
 	if err == nil {

@@ -1,9 +1,12 @@
 package ratelimit
 
+import "context"
+
 // priority is how far a share's background work has been moved up the queue.
 type priority struct {
 	urgent, overdue bool
 	overdueWrites   *node // takes the foreground writes while overdue
+	unhurried       *node // takes the flushes that Unhurried marks
 }
 
 // SetUrgent says whether this share's writers are waiting on its background work.
@@ -28,6 +31,14 @@ func (l *Limiter) SetOverdue(overdue bool) {
 	l.arrangeFlows()
 }
 
+type unhurriedKey struct{}
+
+// Unhurried returns a context whose Flush requests are never overdue, and wait in a
+// queue of their own, so that however many there are, no other flush waits for them all.
+func Unhurried(ctx context.Context) context.Context {
+	return context.WithValue(ctx, unhurriedKey{}, true)
+}
+
 // arrangeFlows gives each flow the parent that the share's priority calls for. It needs gate.mu.
 func (l *Limiter) arrangeFlows() {
 	queue := l.gate.queue
@@ -35,6 +46,7 @@ func (l *Limiter) arrangeFlows() {
 	if l.urgent {
 		parents = queue.urgent
 	}
+	l.unhurried.moveTo(parents[Flush])
 	if l.overdue {
 		parents[Flush] = queue.overdue
 	}
@@ -45,7 +57,10 @@ func (l *Limiter) arrangeFlows() {
 }
 
 // flowFor returns where a request waits. It needs gate.mu.
-func (l *Limiter) flowFor(class Class, r Request) *node {
+func (l *Limiter) flowFor(ctx context.Context, class Class, r Request) *node {
+	if class == Flush && ctx.Value(unhurriedKey{}) != nil {
+		return l.unhurried
+	}
 	if l.overdue && class == Foreground && r.Write {
 		return l.overdueWrites
 	}

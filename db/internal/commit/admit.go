@@ -9,7 +9,6 @@ import (
 	"github.com/sluice/sluice/db/internal/manifest"
 	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/db/internal/pressure"
-	"github.com/sluice/sluice/internal/alarm"
 	"github.com/sluice/sluice/internal/batch"
 	"github.com/sluice/sluice/internal/keys"
 	"github.com/sluice/sluice/vfs"
@@ -20,8 +19,6 @@ const (
 	yieldBytes = 32 << 10
 	// recheckPause is how often a write looks again at something that it must wait out.
 	recheckPause = 10 * time.Millisecond
-	// maxOverdueWait keeps an ingest moving beside writers that are always overdue.
-	maxOverdueWait = 100 * time.Millisecond
 )
 
 // Limits returns what the pressure policy last decided.
@@ -92,7 +89,11 @@ func (p *Pipeline) AwaitRoom(ctx context.Context, w pressure.Write) error {
 		case pressure.Fits:
 			return nil
 		case pressure.NoSpace:
-			return vfs.ErrNoSpace
+			// A scan that has just ended may have held the space, and deletes are the way out.
+			if w.Kind != pressure.Deletes || !p.tree.Freeing() {
+				return vfs.ErrNoSpace
+			}
+			time.Sleep(recheckPause)
 		case pressure.WaitForMerge:
 			if err := p.tree.Shortage(); err != nil { // so the merge cannot end
 				return err
@@ -104,12 +105,6 @@ func (p *Pipeline) AwaitRoom(ctx context.Context, w pressure.Write) error {
 
 // PaceTables waits for the turn of bytes that are going straight to tables.
 func (p *Pipeline) PaceTables(ctx context.Context, bytes int64) error {
-	// Overdue writes are flushed first. Ingests share their class in the limiter, and can wait.
-	for start := time.Now(); p.overdue.Load() && time.Since(start) < maxOverdueWait; {
-		if err := alarm.Sleep(ctx, recheckPause); err != nil {
-			return err
-		}
-	}
 	_, err := p.pace(ctx, bytes)
 	return err
 }

@@ -50,7 +50,7 @@ func (s *Service) Begin(ctx context.Context, ascending bool) (*Ingest, error) {
 	}
 	s.tree.Drop(version)
 	in := &Ingest{sorter: sorter{Service: s, version: version, addsValues: true}, ascending: ascending}
-	in.ctx, in.end = s.worker.UntilClose(ratelimit.WithClass(ctx, ratelimit.Flush))
+	in.ctx, in.end = s.worker.UntilClose(ratelimit.Unhurried(ratelimit.WithClass(ctx, ratelimit.Flush)))
 	take := in.addUnsorted
 	if ascending {
 		take = in.addSorted

@@ -85,8 +85,9 @@ type Pace struct {
 
 func decidePace(s *Store, room *Room, urgency *Urgency) Pace {
 	bandwidth, known := s.tableBandwidth()
+	margin := garbageMargin(s)
 	p := Pace{
-		Debt: debtOf(s.Tree, urgency.ScanLoad), Stopped: s.Tree.Runs >= stopRuns,
+		Debt: debtOf(s.Tree, urgency.ScanLoad, margin), Stopped: s.Tree.Runs >= stopRuns,
 		bytesPerSec: float64(bandwidth), logBytesPerSec: float64(s.logBandwidth()), committedRuns: s.Tree.Runs,
 		flushBytes: math.MaxInt64, memtableRoom: room.ValueBytes / roomShare,
 	}
@@ -101,18 +102,26 @@ func decidePace(s *Store, room *Room, urgency *Urgency) Pace {
 	}
 	// The square makes debt weigh more than backlog, since each byte admitted then costs several in merges.
 	p.debtRate = p.rateAt(debt, (1-debt)*(1-debt))
-	if s.Tree.Overwritten >= slowestGarbage && s.Recent.MergeBytesPerSec > 0 {
+	if s.Tree.Overwritten >= slowestGarbage-margin && s.Recent.MergeBytesPerSec > 0 {
 		p.debtRate = min(p.debtRate, float64(s.Recent.MergeBytesPerSec)/mergeSpeedShare)
 	}
 	return p
 }
 
+// garbageMargin returns how much sooner writers are slowed in a store that is not much larger than its
+// memtables. Two of those may be on their way, and their garbage counts only once they are flushed.
+func garbageMargin(s *Store) float64 {
+	const allowedFor, most = 0.12, 0.2 // slowestGarbage leaves room for the first
+	live := max(float64(s.Tree.Bytes)/(1+s.Tree.Overwritten), float64(s.MemoryBytes))
+	return min(max(2*float64(memplan.Memtable.Of(s.MemoryBytes))/live-allowedFor, 0), most)
+}
+
 // debtOf returns how near a tree is to its bounds.
-func debtOf(t Tree, scanLoad float64) float64 {
+func debtOf(t Tree, scanLoad, garbageMargin float64) float64 {
 	byRuns := ramp(float64(t.Runs), compaction.PacedRuns, compaction.CrowdedRuns) * crowdedDebt
 	byRuns += ramp(float64(t.Runs), compaction.CrowdedRuns, trickleRuns) * (1 - crowdedDebt)
 	byIncoming := min(ramp(float64(t.Runs+t.IncomingRuns), compaction.CrowdedRuns, trickleRuns), maxIncomingDebt)
-	byGarbage := ramp(t.Overwritten, pacedGarbage, slowestGarbage) * maxGarbageDebt
+	byGarbage := ramp(t.Overwritten, pacedGarbage-garbageMargin/2, slowestGarbage-garbageMargin) * maxGarbageDebt
 	byScans := ramp(float64(t.Runs), compaction.ScannedPacedRuns, scannedSlowestRuns) * maxScanDebt * scanLoad
 	byFilters := ramp(t.FilterFill, pacedFilterFill, slowestFilterFill) * maxFilterDebt
 	byExpiry := ramp(t.Dead, pacedGarbage, compaction.MaxGarbage) * maxExpiryDebt

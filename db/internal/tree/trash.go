@@ -3,6 +3,7 @@ package tree
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/sluice/sluice/internal/alarm"
 )
@@ -13,6 +14,7 @@ type trash struct {
 	trashMu     sync.Mutex
 	tables      []*Table
 	trashClosed bool
+	removedAt   time.Time  // when the removal of a table last began
 	emptying    alarm.Lock // held by EmptyTrash
 	discarded   alarm.Bell
 }
@@ -29,6 +31,14 @@ func (t *Tree) Discard(tables ...*Table) {
 	}
 	t.tables = append(t.tables, tables...)
 	t.discarded.Ring()
+}
+
+// Freeing reports whether tables are being removed, or were so lately that their space may not have been noticed.
+func (t *Tree) Freeing() bool {
+	const noticedAfter = 500 * time.Millisecond
+	t.trashMu.Lock()
+	defer t.trashMu.Unlock()
+	return len(t.tables) > 0 || time.Since(t.removedAt) < noticedAfter
 }
 
 // Discarded signals that there is work for EmptyTrash.
@@ -49,6 +59,7 @@ func (t *Tree) EmptyTrash(ctx context.Context) {
 		}
 		table := t.tables[0]
 		t.tables[0], t.tables = nil, t.tables[1:]
+		t.removedAt = time.Now()
 		t.trashMu.Unlock()
 		table.close()
 		if !table.live.Load() {
