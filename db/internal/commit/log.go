@@ -50,6 +50,7 @@ func (p *Pipeline) runLog(ctx context.Context) {
 		p.mu.Lock()
 		l.gather()
 		b, wait := l.choose(time.Now())
+		l.setFlushAwaited(b == nil && l.awaited())
 		if b != nil {
 			l.write(ctx, b)
 		}
@@ -117,7 +118,17 @@ func (l *logger) awaited() bool { return l.wanted > l.durable }
 
 // leftToFlush reports whether a sealed memtable is never logged. An earlier
 // Open's log holds a recovered one, and this one cannot continue that.
-func (l *logger) leftToFlush(b *buffer) bool { return b.recovered || l.isBulk(b) }
+func (l *logger) leftToFlush(b *buffer) bool { return b.recovered || l.flushIsQuicker(b) }
+
+// flushIsQuicker reports whether b has so much to log that a flush is the better way. It is not
+// if someone is waiting, and that flush would have to wait for earlier ones.
+func (l *logger) flushIsQuicker(b *buffer) bool {
+	mustQueue := b != l.buffers[0] && l.buffers[0].Last() <= l.durable
+	if l.awaited() && mustQueue {
+		return false
+	}
+	return l.isBulk(b)
+}
 
 // graceLeft returns for how much longer a sealed memtable's flush may make logging it needless.
 func (l *logger) graceLeft(b *buffer, now time.Time) time.Duration {
@@ -138,8 +149,9 @@ func (l *logger) chooseActive(b *buffer, now time.Time, blocked bool) (*buffer, 
 	}
 	// It is due.
 	onlyFlushWorks := l.logTrouble != nil && !l.cannotFlush.Load()
+	largeAndBlocked := blocked && l.isBulk(b)
 	switch {
-	case l.isBulk(b) || onlyFlushWorks:
+	case l.flushIsQuicker(b) || largeAndBlocked || onlyFlushWorks:
 		l.seal()
 	case !blocked:
 		return b, 0

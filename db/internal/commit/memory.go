@@ -34,6 +34,7 @@ func (p *Pipeline) memtables() pressure.Memtables {
 	return pressure.Memtables{
 		BacklogBytes:   p.backlog.Load(),
 		WaitingBytes:   p.waitingBytes.Load(),
+		TablesWaiting:  p.tablesWaiting.Load(),
 		PoolBytes:      m.bytes.Load() - unflushable,
 		PoolLimitBytes: max(m.limit-unflushable-m.reserved.Load(), memplan.MinFlushable.Of(m.limit)),
 		Stores:         m.stores.Load(),

@@ -39,6 +39,14 @@ func (p *Pipeline) forgetDurable() {
 	}
 }
 
+// setFlushAwaited says whether durable writers are waiting for a flush, in place of the log. It requires p.mu.
+func (p *Pipeline) setFlushAwaited(awaited bool) {
+	if p.flushAwaited != awaited {
+		p.flushAwaited = awaited
+		p.checkOverdue()
+	}
+}
+
 func (p *Pipeline) onOverdueTimer() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -47,7 +55,7 @@ func (p *Pipeline) onOverdueTimer() {
 }
 
 // checkOverdue tells the limiters whether the oldest write that is not durable has waited too long,
-// or every writer is waiting for CommitTables.
+// or writers are waiting for a flush or for CommitTables.
 // If it has not yet, it sets the timer for when it will have. It requires p.mu.
 func (p *Pipeline) checkOverdue() {
 	overdue := false
@@ -59,7 +67,7 @@ func (p *Pipeline) checkOverdue() {
 			p.overdueTimer.Reset(left)
 		}
 	}
-	overdue = overdue || p.gated
+	overdue = overdue || p.gated || p.flushAwaited
 	if p.overdue.Swap(overdue) != overdue {
 		for _, v := range p.tree.Volumes.All {
 			v.Limiter.SetOverdue(overdue)

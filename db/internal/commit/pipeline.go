@@ -29,13 +29,14 @@ type Pipeline struct {
 	watchers *watch.Set
 	log      *slog.Logger
 
-	limits       atomic.Pointer[pressure.Limits]
-	pacer        pacer
-	admitted     atomic.Int64 // bytes, in all
-	waitingBytes atomic.Int64 // of the durable writes that have been admitted, and have not returned
-	backlog      atomic.Int64 // memtable bytes that the flusher has not reached
-	growth       atomic.Int64 // bytes that the memtable will soon take from the arena
-	waited       atomic.Bool  // a writer has been held up
+	limits        atomic.Pointer[pressure.Limits]
+	pacer         pacer
+	admitted      atomic.Int64 // bytes, in all
+	tablesWaiting atomic.Bool  // CommitTables is in progress
+	waitingBytes  atomic.Int64 // of the durable writes that have been admitted, and have not returned
+	backlog       atomic.Int64 // memtable bytes that the flusher has not reached
+	growth        atomic.Int64 // bytes that the memtable will soon take from the arena
+	waited        atomic.Bool  // a writer has been held up
 
 	refusal atomic.Pointer[error] // why writes are refused for good
 	sealed  alarm.Bell            // for the flusher
@@ -64,6 +65,7 @@ type Pipeline struct {
 	overdue         atomic.Bool
 	overdueTimer    *time.Timer
 	overdueTimerSet bool
+	flushAwaited    bool
 
 	failure           error       // the first fault that stops writes
 	flushTrouble      error       // why the oldest memtable cannot be written at present

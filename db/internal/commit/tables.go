@@ -12,6 +12,8 @@ import (
 // its reads still hold. No table may be newer than a memtable, so other writers wait while what
 // they wrote before is flushed. It reports whether the tree has taken the tables, which it may have despite an error.
 func (p *Pipeline) CommitTables(ctx context.Context, edit tree.Ingest, txn *Txn) (taken bool, err error) {
+	p.tablesWaiting.Store(true)
+	defer p.tablesWaiting.Store(false)
 	if err := p.Flush(ctx); err != nil { // most of the wait, while others can still write
 		return false, err
 	}

@@ -57,6 +57,9 @@ const (
 	// much to write, and is at its slowest at twice that: in the pacer, a small write can pass large ones.
 	logTime = 50 * time.Millisecond
 
+	// While an ingest waits to commit, writers get this part of the bandwidth, so that the backlog it stops them for is small.
+	beforeTablesShare = 4
+
 	// midpointSpeed is the rate, as a multiple of the bandwidth, when the backlog is halfway through its slack.
 	midpointSpeed = 1.5
 	// The trickle is the slowest that writers go unless a hard bound stops them.
@@ -148,7 +151,11 @@ func (p *Pace) Rate(m Memtables) float64 {
 	backlog, pool := p.backlog(m), poolUse(m)
 	trickle := min(max(p.bytesPerSec/trickleShare, minTrickleBytesPerSec), maxTrickleBytesPerSec)
 	backlog = max(backlog, ramp(float64(m.WaitingBytes)/(p.logBytesPerSec*logTime.Seconds()), 1, 2))
-	rate := max(min(p.debtRate, p.rateAt(backlog, 1-backlog)), trickle)
+	rate := min(p.debtRate, p.rateAt(backlog, 1-backlog))
+	if m.TablesWaiting && m.BacklogBytes > 0 {
+		rate = min(rate, p.bytesPerSec/beforeTablesShare)
+	}
+	rate = max(rate, trickle)
 	return min(rate, p.rateAt(pool, 1-pool))
 }
 

@@ -58,6 +58,8 @@ type Activity struct {
 type Memtables struct {
 	BacklogBytes int64 // of this store, that no flush has reached
 	WaitingBytes int64 // of this store, whose writers are waiting for the log
+	// TablesWaiting means that an ingest is about to commit, and will stop writers until the backlog is flushed.
+	TablesWaiting bool
 
 	PoolBytes      int64 // of all stores in the pool that can flush
 	PoolLimitBytes int64 // the memory budget, less the memtables of stores that cannot

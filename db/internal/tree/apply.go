@@ -72,7 +72,7 @@ func (t *Tree) Save(ctx context.Context, e Edit) (*SavedEdit, error) {
 		for _, table := range e.added() {
 			table.live.Store(true)
 		}
-		if err := t.write(ctx, m, classOf(e)); err != nil {
+		if err := t.write(ctx, m); err != nil {
 			t.failure.Store(new(fmt.Errorf("saving the manifest: %w", err)))
 		}
 	}
@@ -85,18 +85,11 @@ func (t *Tree) Save(ctx context.Context, e Edit) (*SavedEdit, error) {
 	return &SavedEdit{t, e, m}, nil
 }
 
-// classOf returns the priority of an edit's save. Durable writers are waiting for a new log file.
-func classOf(e Edit) ratelimit.Class {
-	if _, ok := e.(SetLog); ok {
-		return ratelimit.Foreground
-	}
-	return ratelimit.Flush
-}
-
-func (t *Tree) write(ctx context.Context, m *manifest.Manifest, class ratelimit.Class) error {
+func (t *Tree) write(ctx context.Context, m *manifest.Manifest) error {
 	defer t.shortage.Store(nil)
 	// A save that was abandoned could land after a later one.
-	steady := ratelimit.WithClass(context.WithoutCancel(ctx), class)
+	// It is small, and writers may be waiting for it or for the next, so it does not queue behind flushes.
+	steady := ratelimit.WithClass(context.WithoutCancel(ctx), ratelimit.Foreground)
 	for attempt := 1; ; attempt++ {
 		err := t.Volumes.Save(steady, m)
 		if err == nil || !t.Volumes.Shortage(steady, err) {
