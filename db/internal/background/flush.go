@@ -103,6 +103,8 @@ func (w *Worker) flushFailed(ctx context.Context, err error) error {
 
 // flush writes mem's tables, and brings the record cache up to date with it.
 func (w *Worker) flush(ctx context.Context, mem *memtable.Memtable) ([]*tree.Table, error) {
+	w.tree.BeginJob()
+	defer w.tree.EndJob()
 	version, err := w.tree.Tables()
 	if err != nil {
 		return nil, err
@@ -161,6 +163,8 @@ func (w *Worker) flushPart(mem *memtable.Memtable, entries iter.Seq[*keys.Entry]
 }
 
 func (w *Worker) installFlush(ctx context.Context, mem *memtable.Memtable, tables []*tree.Table) error {
+	w.tree.BeginJob()
+	defer w.tree.EndJob()
 	bytes := build.SumBytes(tables)
 	before := w.tree.Manifest() // the log is not written while a recovered memtable waits
 	edit := tree.Flush{Memtable: mem, Tables: tables, EndsLog: mem == w.recovered}

@@ -3,7 +3,6 @@ package build
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -30,7 +29,7 @@ const (
 
 	headroom     = 4 // tables that a volume must have room for, since others may be writing too
 	maxFinishing = 4 // tables whose last writes and sync overlap the next one's
-	// yieldBytes is about 0.2 ms of work. Yielding more often would leave a flush queueing behind writers.
+	// yieldBytes is about 0.2 ms of work.
 	yieldBytes = 128 << 10
 )
 
@@ -70,6 +69,7 @@ type Output struct {
 	open      *openTable
 	payload   []byte
 	unyielded int
+	turn      tree.JobTurn
 	tables    []*tree.Table
 	bytes     int64 // of those that have ended
 	finishing errgroup.Group
@@ -161,7 +161,7 @@ func (o *Output) Add(e *keys.Entry, v compaction.Verdict, hot bool) error {
 	o.unyielded += len(e.Key) + len(e.Payload)
 	if o.unyielded >= yieldBytes {
 		o.unyielded = 0
-		runtime.Gosched() // completed reads are waiting for a processor
+		o.turn.Yield() // completed reads are waiting for a processor
 		if err := o.ctx.Err(); err != nil {
 			return err
 		}

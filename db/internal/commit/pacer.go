@@ -29,14 +29,14 @@ type pacer struct {
 	waiting      *btree.BTreeG[*request]
 	waitingBytes float64
 	arrivals     uint64
+	passedBytes  float64 // that have gone first, less half of what has been granted since
 }
 
 type request struct {
-	bytes    float64
-	due      float64 // the share at which it has been paid for
-	arrival  uint64  // breaks ties
-	passedBy float64 // the bytes that went ahead of it while it was first
-	answer   chan error
+	bytes   float64
+	due     float64 // the share at which it has been paid for
+	arrival uint64  // breaks ties
+	answer  chan error
 }
 
 func (p *pacer) init(serve func()) {
@@ -84,12 +84,17 @@ func (p *pacer) take(ctx context.Context, bytes int64, rate float64) (time.Durat
 	}
 }
 
-// letPass puts r first if it is small beside the request that is first now. Writers that arrive
-// together fall due together, and r would wait for all of them. It requires p.mu.
+// letPass puts r first if it is small beside the others. Writers that arrive together fall due together,
+// and r would wait for all of them. Those that pass get at most half of the rate. It requires p.mu.
 func (p *pacer) letPass(r *request) {
+	const smallShare, maxPassedBytes = 8, 4 << 10
 	first, ok := p.waiting.Min()
-	if ok && r.due >= first.due && first.passedBy+r.bytes <= first.bytes/2 {
-		first.passedBy += r.bytes
+	if !ok || r.due < first.due {
+		return
+	}
+	small := r.bytes*smallShare <= p.waitingBytes/float64(p.waiting.Len())
+	if small && p.passedBytes+r.bytes <= maxPassedBytes {
+		p.passedBytes += r.bytes
 		r.due = math.Nextafter(first.due, math.Inf(-1))
 	}
 }
@@ -108,6 +113,7 @@ func (p *pacer) serve(rate float64, maxBytes int64) {
 			return
 		}
 		p.credit -= r.bytes
+		p.passedBytes = max(p.passedBytes-r.bytes/2, 0)
 		p.share += r.bytes / float64(p.waiting.Len())
 		p.remove(r)
 		r.answer <- nil

@@ -42,6 +42,7 @@ type Tree struct {
 	editor
 	trash
 	idleness
+	processors
 }
 
 // New returns the tree that m describes. It calls release once it is closed and

@@ -16,6 +16,7 @@ import (
 const pageCacheFillOdds = 4
 
 type scratch struct {
+	turn   tree.ReaderTurn
 	table  sstable.Scratch
 	record []byte
 }
@@ -23,6 +24,7 @@ type scratch struct {
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 func (v *View) recycle(s *scratch) {
+	s.turn.Spend(v.Tree, 1)
 	if s.table.Release(); v.Tree.Env.Arena.WorthPooling(cap(s.record) + s.table.Bytes()) {
 		scratches.Put(s)
 	}

@@ -16,6 +16,8 @@ const (
 	residentTreeShare = 8
 	// readAheadShare: a run with less of the entries than this is read too slowly to need it.
 	readAheadShare = 8
+	// getsPerScan is about how many Gets take as long as a short scan.
+	getsPerScan = 16
 	// skipsPerRead is how many dead entries cost a reader about what a device operation does.
 	skipsPerRead = 512
 )
@@ -30,6 +32,7 @@ type sources struct {
 	txn     txnCursor
 	all     []keys.Cursor
 	skipped int
+	turn    tree.ReaderTurn
 	charged int64 // to the arena
 
 	passedInTables int // entries, in the walker's last move
@@ -158,6 +161,7 @@ func (s *sources) closeCursors() (keptBytes int) {
 
 // close is closeCursors at the end of a scan.
 func (s *sources) close(v *View) (keptBytes int) {
+	s.turn.Spend(v.Tree, getsPerScan)
 	if s.charged > 0 {
 		v.Tree.Env.Arena.Reserve(-s.charged)
 		v.Counters.chargedBytes.Add(-s.charged)
