@@ -59,6 +59,8 @@ func TestOnlyWritersOfTheDirectoryConnect(t *testing.T) {
 	// A connection made before the socket has followed must not be served.
 	must(t, os.Chmod(dir, 0o775))
 	want("with the group let in", [3]bool{true, true, false})
+	_, err := Dial(t.Context(), dir) // so that the connections before it have been accepted
+	must(t, err)
 	must(t, os.Chmod(dir, 0o755))
 	if _, err := s.client.Status(t.Context()); err == nil {
 		t.Error("a connection under the old permissions was served")

@@ -69,7 +69,7 @@ func listen(ctx context.Context, dir string) (_ *listener, err error) {
 	return l, nil
 }
 
-// Accept turns away a client that connected under permissions that the directory no longer has.
+// Accept turns away the clients that connected under permissions that the directory no longer has.
 func (l *listener) Accept() (net.Conn, error) {
 	for {
 		conn, err := l.Listener.Accept()
@@ -79,7 +79,8 @@ func (l *listener) Accept() (net.Conn, error) {
 		if narrowed, err := l.followDirectory(); err == nil && !narrowed {
 			return conn, nil
 		}
-		_ = conn.Close() // it was never used
+		dropWaiting(l.Listener) // before this one hears, and tries again
+		_ = conn.Close()        // it was never used
 	}
 }
 

@@ -47,6 +47,24 @@ func listenWhenReady(path string, prepare func() error) (net.Listener, error) {
 	return net.FileListener(socket)
 }
 
+// dropWaiting closes the connections that l has yet to accept.
+func dropWaiting(l net.Listener) {
+	raw, err := l.(*net.UnixListener).SyscallConn()
+	if err != nil {
+		return // it is closed, and so are they
+	}
+	_ = raw.Control(func(fd uintptr) { // which fails only then too
+		for {
+			conn, _, err := syscall.Accept(int(fd)) // the socket does not block
+			if err == nil {
+				_ = syscall.Close(conn) // it was never used
+			} else if !errors.Is(err, syscall.EINTR) && !errors.Is(err, syscall.ECONNABORTED) {
+				return
+			}
+		}
+	})
+}
+
 // access says who may write a directory. Connecting to a socket takes the same permission.
 type access struct {
 	known        bool

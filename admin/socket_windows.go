@@ -34,3 +34,6 @@ type access struct{}
 func accessOf(*os.Root) (access, error) { return access{}, nil }
 func (access) includes(access) bool     { return true }
 func (access) grant(*os.Root) error     { return nil }
+
+// dropWaiting is never needed, since access never narrows.
+func dropWaiting(net.Listener) {}
