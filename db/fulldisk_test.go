@@ -46,7 +46,10 @@ func TestDeletingGetsOutOfAnyFullDisk(t *testing.T) {
 		ways = ways[:2]
 	}
 	for _, f := range ways {
-		t.Run(fmt.Sprintf("%+v", f), func(t *testing.T) { onSmallDisk(t, int64(f.MemoryMiB)*rig.MiB, f.run) })
+		t.Run(fmt.Sprintf("%+v", f), func(t *testing.T) {
+			t.Parallel()
+			onSmallDisk(t, int64(f.MemoryMiB)*rig.MiB, f.run)
+		})
 	}
 }
 

@@ -28,6 +28,7 @@ func TestAgainstMap(t *testing.T) {
 	}
 	for seed := range *modelSeeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
 				m := &model{t: t, ctx: t.Context(), rand: rand.New(rand.NewPCG(seed, 0)), fs: memfs.New(), want: contents{}}
 				m.keySpace = 30 << m.rand.IntN(8)

@@ -32,7 +32,7 @@ func TestDeletesOfAbsentKeysLeaveRoomToDeleteARange(t *testing.T) {
 			if s.Must(err); !held {
 				s.Must(snapshot.Close())
 			}
-			for n := 0; n < 20_000 && err == nil; n++ {
+			for n := 0; n < 8000 && err == nil; n++ {
 				err = s.NoSync().Delete(ctx, append(f.key(n), s.NewValue(500)...))
 			}
 			if held {

@@ -112,11 +112,11 @@ func decidePace(s *Store, room *Room, urgency *Urgency) Pace {
 }
 
 // garbageMargin returns how much sooner writers are slowed in a store that is not much larger than its
-// memtables. Two of those may be on their way, and their garbage counts only once they are flushed.
+// memtables. Three of those may be on their way, and their garbage counts only once they are flushed.
 func garbageMargin(s *Store) float64 {
-	const allowedFor, most = 0.12, 0.2 // slowestGarbage leaves room for the first
+	const allowedFor, most = 0.18, 0.26 // slowestGarbage leaves room for the first
 	live := max(float64(s.Tree.Bytes)/(1+s.Tree.Overwritten), float64(s.MemoryBytes))
-	return min(max(2*float64(memplan.Memtable.Of(s.MemoryBytes))/live-allowedFor, 0), most)
+	return min(max(3*float64(memplan.Memtable.Of(s.MemoryBytes))/live-allowedFor, 0), most)
 }
 
 // debtOf returns how near a tree is to its bounds.
