@@ -1,6 +1,7 @@
 package background
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
@@ -69,9 +70,11 @@ func (w *Worker) describeStore(v *tree.Version, tables *compaction.Tree, oldest 
 		s.LogBytes += f.Bytes
 	}
 	for _, volume := range volumes.All {
-		budget := volume.Limiter.Stats().Effective
+		// A mode that enforces no bandwidth leaves it to the volume, which flushes no faster for that.
+		io := volume.Limiter.Stats()
+		bytesPerSec, iops := cmp.Or(max(io.Effective.BytesPerSec, 0), io.Budget.BytesPerSec), cmp.Or(max(io.Effective.IOPS, 0), io.Budget.IOPS)
 		s.Volumes = append(s.Volumes, pressure.Volume{
-			FreeBytes: volume.FreeBytes(), BytesPerSec: budget.BytesPerSec, IOPS: budget.IOPS,
+			FreeBytes: volume.FreeBytes(), BytesPerSec: bytesPerSec, IOPS: iops,
 			TakesTables: volume.TakesTables, TakesLog: volume == volumes.Log,
 		})
 	}
