@@ -19,6 +19,9 @@ const (
 	// cheapOfferOdds is for a block that costs more to add than one use of it saves.
 	cheapOfferOdds = 32
 
+	// displaceOdds is for one that takes memory from the stored cache.
+	displaceOdds = 4
+
 	// These size ristretto's frequency sketch as its manual advises.
 	countersPerBlock  = 10
 	typicalBlockBytes = 16 << 10
@@ -70,6 +73,16 @@ func (d *Decoded) Wants(costly bool) bool {
 	default:
 		return d.loans.any() && rand.Uint32()%cheapOfferOdds == 0
 	}
+}
+
+// WantsInPlaceOf is Wants for a block of a store that the page cache holds whole. What stored has of
+// such a store saves only a system call, so most of it may give way to blocks that save decoding.
+func (d *Decoded) WantsInPlaceOf(stored *Cache, costly bool) bool {
+	mayDisplace := stored.Bytes(Record)+stored.Bytes(Block) > memplan.BesideDecoded.Of(d.arena.Limit())
+	if !mayDisplace {
+		return d.Wants(costly)
+	}
+	return rand.Uint32()%displaceOdds == 0 && d.arena.FreeToLend(d.arena.ChunkBytes())
 }
 
 // MaxBlockBytes bounds what Add takes.

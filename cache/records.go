@@ -23,9 +23,10 @@ type Records struct {
 	forgetting sync.Mutex
 	forgotten  atomic.Pointer[forgotten] // read under the lock of the record's shard, so that no sweep comes between
 
-	occupied atomic.Bool // a record may have been stored
-	filled   atomic.Bool // by a reader, since the last Advance
-	wanted   atomic.Bool // filled, as it was at the last Advance
+	occupied  atomic.Bool // a record may have been stored
+	filled    atomic.Bool // by a reader, since the last Advance
+	wanted    atomic.Bool // filled, as it was at the last Advance
+	keepsNone atomic.Bool
 }
 
 // minUnaskedBytes: a smaller record is kept on writing only while there are readers. It
@@ -62,18 +63,29 @@ func (r *Records) Fill(e *keys.Entry, readSeq keys.Seq) {
 func (r *Records) Advance(seq keys.Seq) {
 	r.floor.Store(seq)
 	r.wanted.Store(r.filled.Swap(false))
+	r.keepsNone.Store(false)
 }
 
 // KeepSmall has Update keep small records until the next Advance, as if there were readers.
 func (r *Records) KeepSmall() { r.wanted.Store(true) }
 
+// KeepNone has Update only drop outdated records, until the next Advance.
+func (r *Records) KeepNone() { r.keepsNone.Store(true) }
+
 // Update records the newest version of a key, which may be its deletion, or an Add that leaves its value unknown.
 func (r *Records) Update(e *keys.Entry) {
-	if kind := e.Payload.Kind(); kind != keys.Delete && kind != keys.Add && (len(e.Payload) >= minUnaskedBytes || r.wanted.Load()) {
+	if r.keepsWritten(e.Payload) {
 		r.set(e, keys.MaxSeq, Written)
 	} else if r.occupied.Load() {
 		r.cache.Delete(r.owner, e.Key)
 	}
+}
+
+func (r *Records) keepsWritten(p keys.Payload) bool {
+	if p.Kind() == keys.Delete || p.Kind() == keys.Add || r.keepsNone.Load() {
+		return false
+	}
+	return len(p) >= minUnaskedBytes || r.wanted.Load()
 }
 
 func (r *Records) set(e *keys.Entry, readSeq keys.Seq, how Admission) {

@@ -46,7 +46,7 @@ func start(ctx context.Context, opts Options, config recovery.Config, pool *Pool
 	d.warm = warm.Start(t, d.reads.Total, config.Log)
 	if !opts.ReadOnly {
 		d.writes = commit.Start(t, pool.memtables, &d.watchers, recovered, config.Log)
-		d.worker = background.Start(t, d.writes, recovered, d.warm, d.reads.Total, config.Log)
+		d.worker = background.Start(t, d.writes, recovered, d.warm, &d.reads, config.Log)
 		d.ingests = ingest.NewService(t, d.writes, d.worker)
 	} else if recovered != nil {
 		recovered.Unref() // the tree keeps it

@@ -185,11 +185,21 @@ func (c *Cursor) decodeBlock(b Block, skip int) bool {
 		err = r.damage(b.extent, "malformed block")
 	}
 	c.n, c.err = len(c.list), err
-	if err == nil && cached && r.source.decoded.Wants(kindOf(stored) != keys.Raw && c.short()) {
+	if err == nil && cached && c.wantsFlat(stored) {
 		r.keepFlat(b, c.list, &c.flattened)
 		c.useFlat(b) // or its values would be unpacked again
 	}
 	return err == nil
+}
+
+// wantsFlat reports whether to cache flat a block that has come from memory or the page cache.
+func (c *Cursor) wantsFlat(stored []byte) bool {
+	source := c.reader.source
+	costly := kindOf(stored) != keys.Raw && c.short()
+	if c.short() && c.reader.file.FitsPageCache() {
+		return source.decoded.WantsInPlaceOf(source.cache, costly)
+	}
+	return source.decoded.Wants(costly)
 }
 
 // useFlat reports whether b is cached flat, and if so turns c to that copy.

@@ -9,6 +9,14 @@ func (a *Arena) OnRecall(recall func() bool) { a.recall = recall }
 // CanLend reports whether Lend would succeed.
 func (a *Arena) CanLend(n int) bool { return a.idle()-memplan.NeverLent.Of(a.limit) >= int64(n) }
 
+// FreeToLend takes a few steps to reclaim memory for a loan of n bytes, and reports whether Lend would now succeed.
+func (a *Arena) FreeToLend(n int) bool {
+	const maxSteps = 4 // the caller is a reader, and each step may take 0.1 ms
+	for step := 0; step < maxSteps && !a.CanLend(n) && a.reclaim(); step++ {
+	}
+	return a.CanLend(n)
+}
+
 // Lend returns n bytes that nothing else wants, or nil. They still count as Room.
 func (a *Arena) Lend(n int) []byte {
 	if !a.CanLend(n) {

@@ -89,6 +89,8 @@ var (
 	NotWarmed = Share{parts: 4}
 	// Filters is what merges keep the filters of all but the lowest runs within.
 	Filters = Share{parts: 3}
+	// BesideDecoded is the records and blocks that never give way to decompressed blocks.
+	BesideDecoded = Share{parts: 8}
 	// NeverLent is withheld from decompressed blocks. It covers their index, and keeps
 	// small changes in demand from recalling loans.
 	NeverLent = Share{parts: 16}

@@ -103,8 +103,6 @@ func (w *Worker) flushFailed(ctx context.Context, err error) error {
 
 // flush writes mem's tables, and brings the record cache up to date with it.
 func (w *Worker) flush(ctx context.Context, mem *memtable.Memtable) ([]*tree.Table, error) {
-	w.tree.BeginJob()
-	defer w.tree.EndJob()
 	version, err := w.tree.Tables()
 	if err != nil {
 		return nil, err
@@ -114,6 +112,8 @@ func (w *Worker) flush(ctx context.Context, mem *memtable.Memtable) ([]*tree.Tab
 	w.tree.Records.Advance(mem.Last())
 	if mem.HasAdds() { // so that the next flush finds the counters, and need leave no Add to them
 		w.tree.Records.KeepSmall()
+	} else if w.tree.Volumes.FitsPageCache() { // readers will find the records there almost as quickly
+		w.tree.Records.KeepNone()
 	}
 	w.tree.Records.Forget(mem.Deletes())
 
@@ -163,8 +163,6 @@ func (w *Worker) flushPart(mem *memtable.Memtable, entries iter.Seq[*keys.Entry]
 }
 
 func (w *Worker) installFlush(ctx context.Context, mem *memtable.Memtable, tables []*tree.Table) error {
-	w.tree.BeginJob()
-	defer w.tree.EndJob()
 	bytes := build.SumBytes(tables)
 	before := w.tree.Manifest() // the log is not written while a recovered memtable waits
 	edit := tree.Flush{Memtable: mem, Tables: tables, EndsLog: mem == w.recovered}

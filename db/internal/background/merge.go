@@ -46,7 +46,6 @@ type merger struct {
 
 func (w *Worker) newMerger(running *tree.RunningMerge) *merger {
 	w.merging.Add(1)
-	w.tree.BeginJob()
 	w.tree.NoteUse()
 	return &merger{Worker: w, RunningMerge: running}
 }
@@ -56,7 +55,6 @@ func (m *merger) end() {
 	m.tree.EndMerge(m.RunningMerge)
 	m.lastMergeEnd.Store(new(time.Now()))
 	m.merging.Add(-1)
-	m.tree.EndJob()
 }
 
 // step writes and installs the next part of the output, and reports whether there is more.

@@ -33,7 +33,7 @@ type watch struct {
 
 // totals is what a store had done by one time.
 type totals struct {
-	commits, reads          int64
+	commits, gets, scans    int64
 	blockMisses, extraReads int64
 	requests                int64
 	flushBytes, mergeBytes  int64
@@ -60,7 +60,7 @@ func (w *Worker) runWatch(ctx context.Context) {
 func (w *watch) totals() totals {
 	blocks := w.tree.Env.Blocks
 	t := totals{
-		commits: w.writes.Commits.Load(), reads: w.reads(),
+		commits: w.writes.Commits.Load(), gets: w.reads.Gets.Load(), scans: w.reads.Scans.Load(),
 		blockMisses: blocks.Reads(sstable.Volume), extraReads: blocks.ExtraReads.Load(),
 	}
 	for _, v := range w.tree.Volumes.All {
@@ -83,7 +83,7 @@ func (w *watch) noteActivity() {
 	w.recent = pressure.Activity{
 		Measured:         true,
 		FlushBytesPerSec: now.flushBytes - then.flushBytes, MergeBytesPerSec: now.mergeBytes - then.mergeBytes,
-		Reads: now.reads - then.reads, Commits: now.commits - then.commits,
+		Gets: now.gets - then.gets, Scans: now.scans - then.scans, Commits: now.commits - then.commits,
 		BlockMisses: now.blockMisses - then.blockMisses, ExtraReads: now.extraReads - then.extraReads,
 		WritersWaited: w.writes.WritersWaited(),
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/db/internal/commit"
 	"github.com/sluice/sluice/db/internal/memtable"
 	"github.com/sluice/sluice/db/internal/tree"
+	"github.com/sluice/sluice/db/internal/view"
 	"github.com/sluice/sluice/db/internal/warm"
 	"github.com/sluice/sluice/internal/alarm"
 	"github.com/sluice/sluice/ratelimit"
@@ -36,7 +37,7 @@ type Worker struct {
 	tree   *tree.Tree
 	writes *commit.Pipeline
 	warm   *warm.Keeper
-	reads  func() int64 // counts the users' reads
+	reads  *view.Counters
 	log    *slog.Logger
 
 	recovered *memtable.Memtable // whose flush ends the need for an earlier Open's log
@@ -86,7 +87,7 @@ func (g *group) stop() {
 }
 
 // Start begins the work. The volumes' free space must have been measured.
-func Start(t *tree.Tree, writes *commit.Pipeline, recovered *memtable.Memtable, keeper *warm.Keeper, reads func() int64, log *slog.Logger) *Worker {
+func Start(t *tree.Tree, writes *commit.Pipeline, recovered *memtable.Memtable, keeper *warm.Keeper, reads *view.Counters, log *slog.Logger) *Worker {
 	w := &Worker{
 		tree: t, writes: writes, recovered: recovered, warm: keeper, reads: reads, log: log,
 		sorted:    make(chan *memtable.Memtable),

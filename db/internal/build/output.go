@@ -161,7 +161,7 @@ func (o *Output) Add(e *keys.Entry, v compaction.Verdict, hot bool) error {
 	o.unyielded += len(e.Key) + len(e.Payload)
 	if o.unyielded >= yieldBytes {
 		o.unyielded = 0
-		o.turn.Yield() // completed reads are waiting for a processor
+		o.turn.Yield(o.tree) // completed reads are waiting for a processor
 		if err := o.ctx.Err(); err != nil {
 			return err
 		}

@@ -109,7 +109,7 @@ func (s *store) activity(t *compaction.Tree) pressure.Activity {
 		a.MergeBytesPerSec = s.bytesPerSec / 2
 	}
 	if s.scans && t.Runs() > 0 {
-		a.Reads, a.BlockMisses = 1, s.iops/scanShare
+		a.Scans, a.BlockMisses = 1, s.iops/scanShare
 		a.ExtraReads = a.BlockMisses - a.BlockMisses/int64(t.Runs())
 	}
 	return a

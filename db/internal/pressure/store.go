@@ -45,9 +45,9 @@ type Tree struct {
 type Activity struct {
 	Measured bool // false just after Open
 
-	FlushBytesPerSec int64 // written
-	MergeBytesPerSec int64 // read and written
-	Reads, Commits   int64
+	FlushBytesPerSec     int64 // written
+	MergeBytesPerSec     int64 // read and written
+	Gets, Scans, Commits int64
 
 	BlockMisses   int64
 	ExtraReads    int64 // the misses that a merge would have saved

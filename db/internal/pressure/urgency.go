@@ -1,5 +1,7 @@
 package pressure
 
+import "time"
+
 const (
 	// Bandwidth is spare while flushes take under this part of it.
 	spareShare = 6
@@ -7,6 +9,16 @@ const (
 	extraReadShare = 3
 	// Scans bear the full load of the runs once those reads take this part of the operations.
 	scanLoadShare = 10
+)
+
+// What readers that hit memory spend of the processors, roughly: on a call, and on each run above the bottom one.
+const (
+	getTime, getTimePerRun   = 6 * time.Microsecond, 250 * time.Nanosecond
+	scanTime, scanTimePerRun = 100 * time.Microsecond, 8 * time.Microsecond
+	// Readers are bound by the processors if they take this part of them, and under this part of them miss.
+	busyShare, missShare = 8, 20
+	// Merging takes most of a processor. It is worth that once the runs cost readers this much of each second.
+	maxRunsTime = 150 * time.Millisecond
 )
 
 // Urgency is the part of Limits that steers background work.
@@ -25,10 +37,22 @@ func decideUrgency(s *Store) Urgency {
 	bandwidth, _ := s.tableBandwidth()
 	scansWait := recent.ExtraReads*extraReadShare > recent.BlockMisses
 	writersLeaveIt := recent.Measured && !recent.WritersWaited && recent.FlushBytesPerSec*spareShare < bandwidth
-	onlyWriters := recent.Commits > 0 && recent.Reads == 0
+	onlyWriters := recent.Commits > 0 && recent.Gets+recent.Scans == 0
 	return Urgency{
 		UsersWait:      recent.WritersWaited || scansWait,
-		SpareBandwidth: writersLeaveIt && !onlyWriters,
+		SpareBandwidth: writersLeaveIt && !onlyWriters && worthProcessorTime(s),
 		ScanLoad:       min(float64(recent.ExtraReads*scanLoadShare)/float64(max(s.tableIOPS(), 1)), 1),
 	}
+}
+
+// worthProcessorTime reports whether merges that are not needed would do readers more good than harm.
+// Idle bandwidth is no reason to merge while the processors are what readers are short of.
+func worthProcessorTime(s *Store) bool {
+	gets, scans := time.Duration(s.Recent.Gets), time.Duration(s.Recent.Scans)
+	busy := (gets*getTime+scans*scanTime)*busyShare >= time.Duration(s.Processors)*time.Second
+	fromMemory := s.Recent.BlockMisses*missShare < s.Recent.Gets+s.Recent.Scans
+	if !busy || !fromMemory {
+		return true
+	}
+	return (gets*getTimePerRun+scans*scanTimePerRun)*time.Duration(s.Tree.Runs-1) >= maxRunsTime
 }

@@ -103,6 +103,9 @@ type measure struct {
 	at    time.Time
 }
 
+// FitsPageCache is fitsPageCache for the home volume.
+func (s *Set) FitsPageCache() bool { return s.fitsPageCache(s.Home) }
+
 // fitsPageCache reports whether there is room there for all the tables of the pool.
 func (s *Set) fitsPageCache(v *Volume) bool {
 	spare := s.spareMemory(v)
