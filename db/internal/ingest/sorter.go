@@ -165,15 +165,29 @@ func (s *sorter) finish() error {
 
 // mergeDownTo merges as few of the runs as will leave n.
 func (s *sorter) mergeDownTo(n int) error {
-	for at := 0; len(s.runs) > n; at++ {
-		if at >= len(s.runs)-1 {
-			at = 0
-		}
-		if err := s.mergeRuns(at, min(at+compaction.MaxRuns, at+len(s.runs)-n+1, len(s.runs))); err != nil {
+	for len(s.runs) > n {
+		width := min(len(s.runs)-n+1, compaction.MaxRuns)
+		from := s.smallestRow(width)
+		if err := s.mergeRuns(from, from+width); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// smallestRow returns where so many neighbouring runs hold the fewest bytes, so that earlier merges are not repeated.
+func (s *sorter) smallestRow(width int) (from int) {
+	var bytes, least int64
+	for i, run := range s.runs {
+		bytes += build.SumBytes(run)
+		if i >= width {
+			bytes -= build.SumBytes(s.runs[i-width])
+		}
+		if i+1 == width || i >= width && bytes < least {
+			from, least = i+1-width, bytes
+		}
+	}
+	return from
 }
 
 func (s *sorter) mergeRuns(from, to int) error {
