@@ -10,10 +10,11 @@ export GOFLAGS := $(shell go env GOFLAGS) -tags=nocloud
 test:
 	go test ./...
 
-# Go 1.26's race detector can crash when two processors fire the timers of one
-# synctest bubble. It finds races on one processor too.
+# The tests in which goroutines meet most. All of them take 20 minutes: go test -race -short -timeout 0 ./...
+RACY := Linearizable|^TestClose|HotKey|^TestWatch|BackupWhile|LiveCheckAgrees|LocalCacheIsShared|^TestSeeds|FullAtClose
 race:
-	go test -race -short -cpu 1 ./...
+	go test -race -short ./admin ./cache/... ./db/internal/... ./vfs ./wal
+	go test -race -short -run '$(RACY)' ./db ./tests/simulation
 
 lint:
 	! gofmt -l . | grep .

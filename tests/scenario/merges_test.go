@@ -1,8 +1,8 @@
 package scenario
 
 import (
-	"maps"
 	"context"
+	"maps"
 	"math/rand/v2"
 	"sync/atomic"
 	"testing"

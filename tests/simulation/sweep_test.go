@@ -86,7 +86,7 @@ func TestFullAtClose(t *testing.T) {
 			w.live(plan{
 				ending: closeAnyMoment, script: func(*client) []action { return []action{actionNamed("put")} },
 				schedule: func(_ int, op memfs.Op) fault {
-					if w.created && !struck && op.Kind == memfs.OpWrite && strings.Contains(op.Path, "MANIFEST") {
+					if op.Kind == memfs.OpWrite && strings.Contains(op.Path, "MANIFEST") && w.created && !struck {
 						struck = true
 						return fullDisk
 					}
