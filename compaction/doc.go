@@ -10,7 +10,7 @@
 //
 //  1. Bounds. From 24 runs, or garbage of a third of the live data, merges must run, and
 //     package pressure slows writers so that neither passes MaxRuns or MaxGarbage.
-//     While scans are paying for the runs, 6 take the place of 24.
+//     While scans are paying for the runs, 5 take the place of 24.
 //  2. Filters. Only the lowest two or three runs may have filters that do not fit in memory.
 //  3. Extra reads. Once scans have spent as many operations on some runs as merging them would cost, they are merged.
 //  4. Spare bandwidth. While writers leave it idle, runs are merged until each is

@@ -17,7 +17,7 @@ const (
 	// From CrowdedRuns a short merge runs beside a long one, however few runs it takes.
 	CrowdedRuns = 40
 	// These take their places while scans pay an operation for each run.
-	scannedUrgentRuns, ScannedPacedRuns, scannedCrowdedRuns = 6, 8, 9
+	scannedUrgentRuns, ScannedPacedRuns, scannedCrowdedRuns = 5, 6, 8
 	// To keep an ingest's runs under CrowdedRuns merges become urgent sooner, but from no fewer than this.
 	minUrgentRuns = 12
 
@@ -34,7 +34,8 @@ func (t *Tree) underScans(usual, scanned int) int {
 }
 
 func (t *Tree) urgentRuns() int {
-	return min(t.underScans(UrgentRuns, scannedUrgentRuns), max(CrowdedRuns-t.IncomingRuns, minUrgentRuns))
+	forScans, forIngests := t.underScans(UrgentRuns, scannedUrgentRuns), max(CrowdedRuns-t.IncomingRuns, minUrgentRuns)
+	return min(forScans, forIngests, cmp.Or(t.WantedRuns, UrgentRuns))
 }
 
 // pickForRuns relieves the deepest slice that it can. A merge that was broken off goes first.

@@ -17,6 +17,7 @@ type Tree struct {
 	ShortForMerges bool    // and even the room for merges is running out
 	SpareBandwidth bool    // writers are leaving the bandwidth idle
 	ScanLoad       float64 // how much scans are paying for the runs, from 0 to 1
+	WantedRuns     int     // if not 0, merges are urgent from so many runs, to save readers processor time
 	SideBySide     int     // how many long merges may run at once, if more than one
 
 	GarbageFloor    int64 // garbage up to this much is never urgent

@@ -34,7 +34,7 @@ func ExamplePrefixes() {
 	ctx := context.Background()
 	store, err := db.OpenInMemory(db.Options{Prefixes: db.Prefixes{EndBytes: "@"}})
 	orExit(err)
-	defer store.Close()
+	defer func() { _ = store.Close() }()
 	for version, price := range []string{"3", "4", "6"} {
 		newestFirst := binary.BigEndian.AppendUint64([]byte("pear@"), ^uint64(version))
 		orExit(store.Put(ctx, newestFirst, []byte(price)))

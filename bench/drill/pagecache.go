@@ -74,7 +74,7 @@ func (d *drill) shortage() {
 		for i, noPageCache := range []bool{true, false} {
 			store := d.open("short", db.Options{Budget: d.budget, MemoryBytes: 32 * mib, NoPageCache: noPageCache})
 			driver := d.driver(store, d.coldRecords())
-			d.phase(driver, workload, d.scaled(2*time.Second), nil)
+			d.phase(driver, workload, d.scaled(8*time.Second), nil) // long enough for the store to notice
 			u := d.measure(func() { results[i] = d.phase(driver, workload, d.scaled(20*time.Second), nil) })
 			fmt.Printf("%s, NoPageCache %v: %.0f a second, P99.9 %v; %v\n", workload, noPageCache, results[i].OpsPerSec, results[i].Total.P999, u)
 			must(store.Close())

@@ -163,15 +163,15 @@ func TestSizes(t *testing.T) {
 		}
 		return int64(n)
 	}
-	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(out, "size\tworkload\tseconds\twritten\truns: mean\tmost\tat end\tspace\treserve\tlongest step\tmanifest\tGet: at end\tsettled")
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0) // Flush reports its errors
+	_, _ = fmt.Fprintln(out, "size\tworkload\tseconds\twritten\truns: mean\tmost\tat end\tspace\treserve\tlongest step\tmanifest\tGet: at end\tsettled")
 	for size := range strings.SplitSeq(*sizes, ",") {
 		for _, w := range workloads {
 			if *only != "" && *only != w.name {
 				continue
 			}
 			o := drive(machine{parse(*memory), parse(*bandwidth), *iops}, w.workload, parse(size), w.times)
-			fmt.Fprintf(out, "%s\t%s\t%.0f\t%.2f\t%.1f\t%d\t%d\t%.2f\t%.2f%%\t%.0f s\t%d KiB\t%.1f\t%.1f\n", size, w.name, o.seconds,
+			_, _ = fmt.Fprintf(out, "%s\t%s\t%.0f\t%.2f\t%.1f\t%d\t%d\t%.2f\t%.2f%%\t%.0f s\t%d KiB\t%.1f\t%.1f\n", size, w.name, o.seconds,
 				o.writeAmplification, o.meanRuns, o.mostRuns, o.endRuns, o.space, 100*o.reserve, o.longestStep, o.manifestBytes>>10, o.getAtEnd, o.getSettled)
 		}
 	}

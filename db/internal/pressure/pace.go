@@ -22,8 +22,8 @@ const (
 
 	// While scans pay for the runs, those are debt from compaction.ScannedPacedRuns to here.
 	// Scans can begin at any moment, so they slow writers without bringing them to a trickle.
-	scannedSlowestRuns = 12
-	maxScanDebt        = 0.85
+	scannedSlowestRuns = 11
+	maxScanDebt        = 0.9
 
 	// The filters of the upper runs are debt as they come to fill their memory.
 	pacedFilterFill, slowestFilterFill = 0.7, 1.1

@@ -21,7 +21,8 @@ func TreeOf(t *compaction.Tree, bytes int64) Tree {
 // Steer tells the picker what the policy has decided.
 func (l *Limits) Steer(t *compaction.Tree) {
 	t.FreeBytes, t.ShortForMerges = l.MergeBytes, l.ShortForMerges
-	t.SpareBandwidth, t.ScanLoad, t.SideBySide = l.SpareBandwidth, l.ScanLoad, l.SideBySide
+	t.SpareBandwidth, t.SideBySide = l.SpareBandwidth, l.SideBySide
+	t.ScanLoad, t.WantedRuns = l.ScanLoad, l.WantedRuns
 }
 
 // FilteredBytes returns the size at which a store with entries like these would fill the memory for filters.

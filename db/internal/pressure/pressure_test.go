@@ -61,7 +61,7 @@ func (s *situation) answers() map[string]string {
 		"values": fit(Values, 1000), "deletes": fit(Deletes, 100), "drops": fit(DropsTable, 100), "ingest": fit(Tables, 1<<30),
 		"log": fmt.Sprint(l.Log.FileFits(1<<20, s.Home.FreeBytes)), "ballast": inMiB(float64(l.BallastBytes)),
 		"spare": fmt.Sprint(l.SpareBandwidth), "urgent": fmt.Sprint(l.UsersWait),
-		"step": inMiB(float64(l.StepBytes)), "parallel": fmt.Sprint(l.SideBySide),
+		"step": inMiB(float64(l.StepBytes)), "runs": fmt.Sprint(l.WantedRuns), "parallel": fmt.Sprint(l.SideBySide),
 	}
 	if l.Rate(s.Memtables) == Unlimited {
 		answers["rate"] = "unlimited"

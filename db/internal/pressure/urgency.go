@@ -17,8 +17,10 @@ const (
 	scanTime, scanTimePerRun = 100 * time.Microsecond, 8 * time.Microsecond
 	// Readers are bound by the processors if they take this part of them, and under this part of them miss.
 	busyShare, missShare = 8, 20
-	// Merging takes most of a processor. It is worth that once the runs cost readers this much of each second.
-	maxRunsTime = 150 * time.Millisecond
+	// Merging the upper runs is worth its time once the runs cost readers this much of each second.
+	maxRunsTime = 100 * time.Millisecond
+	// With fewer, each flush would be merged into the bottom run.
+	minWantedRuns = 3
 )
 
 // Urgency is the part of Limits that steers background work.
@@ -28,6 +30,8 @@ type Urgency struct {
 	// SpareBandwidth means that merges may do more than they must: writers leave
 	// the bandwidth idle, and there are readers to gain by it, or no users at all.
 	SpareBandwidth bool
+	// WantedRuns is not 0 while readers are short of processors, and is then the runs from which merging saves them time.
+	WantedRuns int
 	// ScanLoad is how much scans are paying for the runs, from 0 to 1. The more, the fewer runs are allowed.
 	ScanLoad float64
 }
@@ -38,21 +42,22 @@ func decideUrgency(s *Store) Urgency {
 	scansWait := recent.ExtraReads*extraReadShare > recent.BlockMisses
 	writersLeaveIt := recent.Measured && !recent.WritersWaited && recent.FlushBytesPerSec*spareShare < bandwidth
 	onlyWriters := recent.Commits > 0 && recent.Gets+recent.Scans == 0
+	wantedRuns := runsForProcessors(s)
 	return Urgency{
 		UsersWait:      recent.WritersWaited || scansWait,
-		SpareBandwidth: writersLeaveIt && !onlyWriters && worthProcessorTime(s),
+		SpareBandwidth: writersLeaveIt && !onlyWriters && wantedRuns == 0,
+		WantedRuns:     wantedRuns,
 		ScanLoad:       min(float64(recent.ExtraReads*scanLoadShare)/float64(max(s.tableIOPS(), 1)), 1),
 	}
 }
 
-// worthProcessorTime reports whether merges that are not needed would do readers more good than harm.
-// Idle bandwidth is no reason to merge while the processors are what readers are short of.
-func worthProcessorTime(s *Store) bool {
+// runsForProcessors returns WantedRuns. Idle bandwidth is no reason to merge while the processors are what readers lack.
+func runsForProcessors(s *Store) int {
 	gets, scans := time.Duration(s.Recent.Gets), time.Duration(s.Recent.Scans)
 	busy := (gets*getTime+scans*scanTime)*busyShare >= time.Duration(s.Processors)*time.Second
 	fromMemory := s.Recent.BlockMisses*missShare < s.Recent.Gets+s.Recent.Scans
 	if !busy || !fromMemory {
-		return true
+		return 0
 	}
-	return (gets*getTimePerRun+scans*scanTimePerRun)*time.Duration(s.Tree.Runs-1) >= maxRunsTime
+	return max(1+int(maxRunsTime/(gets*getTimePerRun+scans*scanTimePerRun)), minWantedRuns)
 }

@@ -16,7 +16,7 @@ const (
 	// Widening fills the page cache once and is then rarely needed. If it has brought in
 	// this many times the tables' size, pages are being evicted, whatever the measure says,
 	// and it goes on only at trickleBytesPerSec.
-	maxFills           = 2
+	maxFills           = 1.25
 	trickleBytesPerSec = 8 << 20
 
 	// mergeVotes is about how many of their latest reads tell whether merges find their inputs cached.
@@ -44,7 +44,7 @@ func (p *PageCache) mayWiden(spareBytes int64) bool {
 	defer p.mu.Unlock()
 	now := time.Now()
 	p.widened, p.widenedAt = max(p.widened-now.Sub(p.widenedAt).Seconds()*trickleBytesPerSec, 0), now
-	return p.widened < float64(maxFills*tableBytes)
+	return p.widened < maxFills*float64(tableBytes)
 }
 
 func (p *PageCache) noteWidened(bytes int64) {
