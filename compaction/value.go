@@ -6,8 +6,6 @@ const (
 	levelRatio = 12
 	// bytesPerRequest turns a merge's bytes into the operations that it takes from readers.
 	bytesPerRequest = 256 << 10
-	// With bandwidth to spare, a pile of at least pileRuns goes first if it is under one part in pileShare of its slice.
-	pileRuns, pileShare = 8, 3
 )
 
 // The reasons for a merge, from the weakest. Each outranks any score within the one before.
@@ -26,7 +24,7 @@ func (t *Tree) pickForValue() (best *Plan) {
 	var bestValue float64
 	for _, s := range t.sums().slices {
 		for p := range t.candidates(s) {
-			if value := t.value(&p, s, urgent); value > bestValue && t.fits(&p) {
+			if value := t.value(&p, urgent); value > bestValue && t.fits(&p) {
 				best, bestValue = &p, value
 			}
 		}
@@ -35,7 +33,7 @@ func (t *Tree) pickForValue() (best *Plan) {
 }
 
 // value ranks the merges that are worth making, and is 0 for the others.
-func (t *Tree) value(p *Plan, s slice, urgent bool) float64 {
+func (t *Tree) value(p *Plan, urgent bool) float64 {
 	freed := float64(p.garbage()) / float64(p.Bytes)
 	repaid := float64(p.extraReads) * bytesPerRequest / p.cost()
 	newerBytes := p.Bytes - p.largestLevel
@@ -48,20 +46,12 @@ func (t *Tree) value(p *Plan, s slice, urgent bool) float64 {
 		return forExtraReads + min(repaid, MaxRuns) + float64(len(p.Inputs))
 	case !t.SpareBandwidth:
 		return 0
-	case s.isPile(p): // so that scans gain soon in every slice
-		return forSpareBandwidth + MaxRuns + float64(len(p.Inputs))
 	case freed >= 0.25 || newerBytes*levelRatio >= p.largestLevel:
 		return forSpareBandwidth + float64(len(p.Inputs)) + freed
 	case t.Full && p.Bottom: // the estimate may be far too low, and writers have nothing to lose
 		return freed
 	}
 	return 0
-}
-
-// isPile reports whether p takes many runs from the top of s, and little of its data.
-func (s *slice) isPile(p *Plan) bool {
-	fromTop := p.High == s.runs[len(s.runs)-1].level
-	return fromTop && p.whole && len(p.Inputs) >= pileRuns && p.Bytes*pileShare <= s.bytes
 }
 
 // candidates yields the merges that start from one run of a slice, or from one table with something to gain.
