@@ -48,7 +48,7 @@ var mutants = []mutant{
 	{"clock read after the disk", "db/internal/view/view.go",
 		"expired := isTombstone ||", "if BUG && v.Snapshot == nil { v.Now = 0 }; expired := isTombstone ||"},
 	{"expiry marks ignored", "internal/expiry/marks.go",
-		"|| h.Marks.Cover(", "|| !BUG && h.Marks.Cover("},
+		"func (marks Marks) Cover(seq keys.Seq, deadline int64) bool {", "func (marks Marks) Cover(seq keys.Seq, deadline int64) bool { if BUG { return false };"},
 	{"expiry marks bind later writes", "internal/expiry/marks.go",
 		"if m.Seq >= seq {", "if BUG || m.Seq >= seq {"},
 	{"expiry marks not read at Open", "internal/expiry/clock.go",
@@ -84,7 +84,7 @@ var pressureMutants = []mutant{
 	{"large batches not paced", "db/internal/ingest/run.go",
 		"return r.writes.PaceTables(", "if BUG { return nil }; return r.writes.PaceTables("},
 	{"durable writes not paced", "db/internal/commit/admit.go",
-		"waited, err := p.pace(ctx, size)", "if BUG && w.Durable { return nil }; waited, err := p.pace(ctx, size)"},
+		"waited, err := p.pace(ctx, size, oneWriter)", "if BUG && w.Durable { return nil }; waited, err := p.pace(ctx, size, oneWriter)"},
 	{"small writes wait behind large ones", "db/internal/commit/pacer.go",
 		"p.waiting.Set(r)", "if BUG { r.due = 0 }; p.waiting.Set(r)"},
 	{"overdue writes wait behind reads", "db/internal/commit/overdue.go",
@@ -98,7 +98,7 @@ var pressureMutants = []mutant{
 	{"progress of a failed merge kept", "db/internal/background/merge.go",
 		"m.ReadBytes.Store(0)", "if !BUG { m.ReadBytes.Store(0) }"},
 	{"log and tables take all of home", "db/internal/pressure/room.go",
-		"r.decideBallast(s)\n	return r", "r.decideBallast(s); if BUG { clear(r.Keep); r.BallastBytes, r.Log = 0, LogRoom{FileBytes: 1 << 18, MemtableBytes: 1 << 40} }; return r"},
+		"r.decideBallast(s)\n	return r", "r.decideBallast(s); if BUG { clear(r.Keep); r.ValueBytes, r.BallastBytes, r.Log = free-reserve, 0, LogRoom{FileBytes: 1 << 18, MemtableBytes: 1 << 40} }; return r"},
 	{"a full home volume goes unnoticed", "db/internal/pressure/room.go",
 		"homeRoom < 0 {", "homeRoom < 0 && !BUG {"},
 }
@@ -116,6 +116,9 @@ var stories = map[string]string{
 	"a full home volume goes unnoticed":    "home filled by another",
 }
 
+// rareBug shows only in a longer run than the quick set.
+const rareBug = "a transaction's reads acknowledged early"
+
 // bugVariable names the bug that is on, so that one build serves them all.
 const bugVariable = "SLUICE_PLANTED_BUG"
 
@@ -126,11 +129,13 @@ func TestMutants(t *testing.T) {
 	}
 	binary := buildWith(t, plantBugs(t))
 	quickSet := func(bug string) ([]byte, error) {
-		tests := "-test.skip=TestPressure"
+		tests := []string{"-test.skip=TestPressure"}
 		if story, ok := stories[bug]; ok {
-			tests = "-test.run=TestPressure/(" + story + ")"
+			tests = []string{"-test.run=TestPressure/(" + story + ")"}
+		} else if bug == rareBug {
+			tests = []string{"-test.run=TestSoak", "-seed=1", "-faults=50000"}
 		}
-		run := exec.Command(binary, tests, "-test.failfast", "-test.timeout=5m")
+		run := exec.Command(binary, append(tests, "-test.failfast", "-test.timeout=5m")...)
 		run.Env = append(os.Environ(), bugVariable+"="+bug)
 		return run.CombinedOutput()
 	}

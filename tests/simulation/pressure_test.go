@@ -61,7 +61,7 @@ func randomStory(r *rand.Rand, unit int) story {
 	anyWay := way(r.IntN(int(ways)))
 	switch r.IntN(10) {
 	case 0:
-		return lateIngest{Writers: randomWriters(), Memories: pick(r, 2, 6, 12)}
+		return lateIngest{Writers: randomWriters(), Memories: pick(r, 2, 4, 6)}
 	case 1, 2:
 		capacities := [][]int{{100}, {48, 200}, {200, 24}, {32, 64, 100}}
 		return fillUp{
@@ -233,8 +233,14 @@ func (l lateIngest) run(p *pressed) {
 	defer cancel()
 	var lastPut time.Time
 	err := p.store.Ingest(ctx, db.IngestOptions{Unsorted: true}, func(in *db.Ingester) (err error) {
-		for n := int64(0); n < bytes && err == nil; n += int64(k.ValueBytes) {
+		// It shares with the writers what merges leave, so among many it may not get to its end.
+		const leastShare = 100
+		feeding, n := 4*allowed, int64(0)
+		for start := time.Now(); n < bytes && time.Since(start) < feeding && err == nil; n += int64(k.ValueBytes) {
 			err = in.Put(k.key(p.rand), k.value())
+		}
+		if n < min(bytes, int64(feeding.Seconds())*p.options.Budget.BytesPerSec/leastShare) {
+			p.fail("an ingest has taken only %d bytes in %v", n, feeding)
 		}
 		lastPut = time.Now()
 		time.AfterFunc(allowed+10*time.Second, cancel)

@@ -40,7 +40,7 @@ func (p *Pipeline) admit(ctx context.Context, w Write) error {
 	if err := p.AwaitRoom(ctx, write); err != nil || write.Kind == pressure.DropsTable {
 		return err
 	}
-	waited, err := p.pace(ctx, size)
+	waited, err := p.pace(ctx, size, oneWriter)
 	if err == nil && waited { // others may have taken the room meanwhile
 		err = p.AwaitRoom(ctx, write)
 	}
@@ -105,12 +105,12 @@ func (p *Pipeline) AwaitRoom(ctx context.Context, w pressure.Write) error {
 
 // PaceTables waits for the turn of bytes that are going straight to tables.
 func (p *Pipeline) PaceTables(ctx context.Context, bytes int64) error {
-	_, err := p.pace(ctx, bytes)
+	_, err := p.pace(ctx, bytes, allWriters)
 	return err
 }
 
 // pace waits until the pacer has granted so many bytes. Every write passes here once, unless all that it does is drop a table.
-func (p *Pipeline) pace(ctx context.Context, bytes int64) (waited bool, err error) {
+func (p *Pipeline) pace(ctx context.Context, bytes int64, w weight) (waited bool, err error) {
 	for ; bytes > 0; bytes -= maxGrantBytes {
 		rate := p.rate()
 		if rate == pressure.Unlimited {
@@ -119,7 +119,7 @@ func (p *Pipeline) pace(ctx context.Context, bytes int64) (waited bool, err erro
 		if err := p.blockage(); err != nil {
 			return waited, err
 		}
-		wait, err := p.pacer.take(ctx, min(bytes, maxGrantBytes), rate)
+		wait, err := p.pacer.take(ctx, min(bytes, maxGrantBytes), w, rate)
 		if wait > 0 {
 			waited = true
 			p.PacingWait.Add(int64(wait))

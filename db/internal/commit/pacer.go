@@ -53,8 +53,17 @@ func stoppedTimer(f func()) *time.Timer {
 	return t
 }
 
+// weight is how much of the rate a writer gets.
+type weight int
+
+const (
+	oneWriter weight = iota
+	// allWriters is as much as the others together. An ingest is one writer, and beside hundreds would never end.
+	allWriters
+)
+
 // take returns once bytes have been granted, and says how long it waited.
-func (p *pacer) take(ctx context.Context, bytes int64, rate float64) (time.Duration, error) {
+func (p *pacer) take(ctx context.Context, bytes int64, w weight, rate float64) (time.Duration, error) {
 	p.mu.Lock()
 	if p.waiting.Len() == 0 {
 		p.refill(rate)
@@ -67,6 +76,9 @@ func (p *pacer) take(ctx context.Context, bytes int64, rate float64) (time.Durat
 	}
 	p.arrivals++
 	r := &request{bytes: float64(bytes), due: p.share + float64(bytes), arrival: p.arrivals, answer: make(chan error, 1)}
+	if w == allWriters {
+		r.due = p.share + r.bytes/float64(max(p.waiting.Len(), 1))
+	}
 	p.letPass(r)
 	p.waiting.Set(r)
 	p.waitingBytes += r.bytes
