@@ -148,6 +148,7 @@ func (c *Catalog) Restore(ctx context.Context, dir string, opts Options, paralle
 	})
 }
 
+// inBackground is for the I/O of backups and checks, which give way to the store's users.
 func inBackground(ctx context.Context) context.Context {
-	return ratelimit.WithClass(ctx, ratelimit.Compaction)
+	return ratelimit.Unhurried(ratelimit.WithClass(ctx, ratelimit.Compaction))
 }

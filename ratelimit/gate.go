@@ -47,6 +47,7 @@ type gate struct {
 	scarce  resource      // what the queue is waiting for
 	waited  waits         // for how long the queue has held anything
 	learner learner
+	spacing spacing
 	paces   amounts // what the buckets were sized for
 }
 
@@ -70,6 +71,7 @@ func (g *gate) lock() {
 	g.now = time.Since(g.epoch)
 	if g.now < before { // a new synctest bubble, in which earlier timers never fire
 		before, g.wakeAt, g.learner.watch.beatDue = g.now, g.now, 0
+		g.spacing = spacing{}
 	}
 	elapsed := g.now - before
 	if !g.queue.empty() {

@@ -75,6 +75,11 @@ func (l *Limiter) do(ctx context.Context, r Request, resize func(maxBytes int) i
 		return err
 	}
 	g := l.gate
+	if class == Compaction && !r.Write && isUnhurried(ctx) {
+		if err := g.giveWay(ctx, r.Bytes); err != nil {
+			return err
+		}
+	}
 	g.lock()
 	cost, err := l.admit(ctx, class, r)
 	if err != nil {
@@ -119,6 +124,9 @@ func (l *Limiter) admit(ctx context.Context, class Class, r Request) (amounts, e
 		ops = 1 + max(r.Bytes-1, 0)/l.gate.budget.opBytes()
 	}
 	cost := amounts{operations: float64(ops), bandwidth: float64(r.Bytes)}
+	if class == Foreground {
+		l.gate.spacing.busyUntil = l.gate.now + busyFor
+	}
 	waited, err := l.gate.admit(ctx, l.flowFor(ctx, class, r), cost, r.Write)
 
 	counts := ClassStats{IOPSWait: waited[operations], BandwidthWait: waited[bandwidth]}

@@ -31,14 +31,6 @@ func (l *Limiter) SetOverdue(overdue bool) {
 	l.arrangeFlows()
 }
 
-type unhurriedKey struct{}
-
-// Unhurried returns a context whose Flush requests are never overdue, and wait in a
-// queue of their own, so that however many there are, no other flush waits for them all.
-func Unhurried(ctx context.Context) context.Context {
-	return context.WithValue(ctx, unhurriedKey{}, true)
-}
-
 // arrangeFlows gives each flow the parent that the share's priority calls for. It needs gate.mu.
 func (l *Limiter) arrangeFlows() {
 	queue := l.gate.queue
@@ -58,7 +50,7 @@ func (l *Limiter) arrangeFlows() {
 
 // flowFor returns where a request waits. It needs gate.mu.
 func (l *Limiter) flowFor(ctx context.Context, class Class, r Request) *node {
-	if class == Flush && ctx.Value(unhurriedKey{}) != nil {
+	if class == Flush && isUnhurried(ctx) {
 		return l.unhurried
 	}
 	if l.overdue && class == Foreground && r.Write {
