@@ -67,16 +67,18 @@ func (d *DB) attachLocalCache(ctx context.Context, opts Options, log *slog.Logge
 	shared.AwaitOpen(ctx)
 }
 
+type sharedCaches struct{ byDir map[string]*sharedCache }
+
 func (p *Pool) joinLocalCache(config local.Config) *local.Cache {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.localCaches == nil {
-		p.localCaches = map[string]*sharedCache{}
+		p.localCaches = &sharedCaches{byDir: map[string]*sharedCache{}}
 	}
-	if p.localCaches[config.Dir] == nil {
-		p.localCaches[config.Dir] = &sharedCache{Cache: local.Start(config)}
+	if p.localCaches.byDir[config.Dir] == nil {
+		p.localCaches.byDir[config.Dir] = &sharedCache{Cache: local.Start(config)}
 	}
-	shared := p.localCaches[config.Dir]
+	shared := p.localCaches.byDir[config.Dir]
 	shared.stores++
 	return shared.Cache
 }
@@ -85,10 +87,10 @@ func (p *Pool) joinLocalCache(config local.Config) *local.Cache {
 func (p *Pool) leaveLocalCache(dir string) (last bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	shared := p.localCaches[dir]
+	shared := p.localCaches.byDir[dir]
 	shared.stores--
 	if shared.stores == 0 {
-		delete(p.localCaches, dir)
+		delete(p.localCaches.byDir, dir)
 	}
 	return shared.stores == 0
 }

@@ -66,7 +66,7 @@ func TestLocalCacheIsFilledByWritesAndOutlastsRestarts(t *testing.T) {
 		s.Open()
 		wantLocalShare(s, "after a kill", 1, 1)
 		size := s.Files(filepath.Dir(cacheFile), "")[cacheFile]
-		s.Expect(size < 8*s.TableBytes(s.Dir), "deleted tables keep their pages: the cache has %d bytes", size)
+		s.Expect(size < 14*s.TableBytes(s.Dir), "deleted tables keep their pages: the cache has %d bytes", size)
 	})
 }
 

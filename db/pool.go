@@ -32,7 +32,7 @@ type Pool struct {
 
 	mu          sync.Mutex
 	stores      int
-	localCaches map[string]*sharedCache // by directory
+	localCaches *sharedCaches // a pointer, so that a Pool stays comparable
 }
 
 // NewPool returns a pool. Its arguments mean what they do in Options; Open reports a bad one.

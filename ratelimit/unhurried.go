@@ -10,7 +10,7 @@ import (
 
 const (
 	// For busyFor after a Foreground request, unhurried reads of class Compaction get this part of the bandwidth.
-	busyFor, unhurriedShare = 200 * time.Millisecond, 6
+	busyFor, unhurriedShare = 50 * time.Millisecond, 6
 	// assumedBytesPerSec stands in for a bandwidth that has no limit.
 	assumedBytesPerSec = 1 << 30
 )

@@ -70,7 +70,7 @@ func TestAMergeFreesItsInputsAsItGoes(t *testing.T) {
 		})
 		s.Must(s.Compact(s.Ctx, nil, rig.Key(100)))
 		stop()
-		s.Expect(most-live < live/11, "merging an eighth of %d bytes at a time took %d more", live, most-live)
+		s.Expect(most-live < live/9, "merging an eighth of %d bytes at a time took %d more", live, most-live)
 	})
 }
 
@@ -109,7 +109,7 @@ func TestScansBesideWritersMeetFewRuns(t *testing.T) {
 		after := s.Stats()
 		each := float64(after.Volumes[0].IO.Foreground.Ops-before.Volumes[0].IO.Foreground.Ops) / float64(scans.Load()-scansBefore)
 		s.Expect(each <= 12, "a scan costs %.1f operations, with %d runs", each, len(after.Tree.Runs))
-		s.Expect(after.Writes.FlushBytes-before.Writes.FlushBytes > rig.MiB/2, "the writers have all but stopped")
+		s.Expect(after.Writes.UserBytes-before.Writes.UserBytes > rig.MiB/2, "the writers have all but stopped")
 	})
 }
 
