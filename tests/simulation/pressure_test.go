@@ -30,18 +30,19 @@ type story interface {
 func knownStories(unit int) map[string]story {
 	overwrites, inserts := keySpace{40 * unit / 8000, 8000}, keySpace{0, 8000}
 	return map[string]story{
-		"large batches":            load{keySpace: overwrites, Writers: []writers{{largeBatch, 1}}, Seconds: 30},
-		"many durable writers":     load{keySpace: overwrites, Writers: []writers{{durablePut, 400}}, Seconds: 30},
-		"NoSync beside scans":      load{keySpace: overwrites, Writers: []writers{{noSyncPut, 1}}, Scanners: 8, Bursts: true, Seconds: 12},
-		"log beside many Gets":     load{keySpace: keySpace{200 * unit / 8000, 8000}, Writers: []writers{{durablePut, 1}}, Getters: 2000, Seconds: 8},
-		"ingest beside writers":    lateIngest{Writers: []writers{{noSyncPut, 2}}, Memories: 10},
-		"filters beyond memory":    pagedFilters{},
-		"retried merges":           retriedMerges{},
-		"small home volume":        fillUp{keySpace: inserts, Way: durablePut, Writers: 50, Capacities: []int{48, 200}},
-		"home filled by another":   intruder{Volumes: 2, Filled: 0, Way: durablePut},
-		"one key in each life":     shortLives{keySpace: keySpace{0, 100}, Way: durablePut, Lives: 300, Writes: 1},
-		"one key before each kill": shortLives{keySpace: keySpace{0, 100}, Way: durablePut, Lives: 300, Writes: 1, Killed: true},
-		"a memtable in each life":  shortLives{keySpace: overwrites, Way: smallBatch, Lives: 60, Writes: 12},
+		"large batches":                 load{keySpace: overwrites, Writers: []writers{{largeBatch, 1}}, Seconds: 30},
+		"many durable writers":          load{keySpace: overwrites, Writers: []writers{{durablePut, 400}}, Seconds: 30},
+		"NoSync beside scans":           load{keySpace: overwrites, Writers: []writers{{noSyncPut, 1}}, Scanners: 8, Bursts: true, Seconds: 12},
+		"log beside many Gets":          load{keySpace: keySpace{200 * unit / 8000, 8000}, Writers: []writers{{durablePut, 1}}, Getters: 2000, Seconds: 8},
+		"ingest beside writers":         lateIngest{Writers: []writers{{noSyncPut, 2}}, Memories: 10},
+		"filters beyond memory":         pagedFilters{},
+		"retried merges":                retriedMerges{},
+		"small home volume":             fillUp{keySpace: inserts, Way: durablePut, Writers: 50, Capacities: []int{48, 200}},
+		"home filled by another":        intruder{Volumes: 2, Filled: 0, Way: durablePut},
+		"one key in each life":          shortLives{keySpace: keySpace{0, 100}, Way: durablePut, Lives: 300, Writes: 1},
+		"one key before each kill":      shortLives{keySpace: keySpace{0, 100}, Way: durablePut, Lives: 300, Writes: 1, Killed: true},
+		"tiny ingests before each kill": shortLives{keySpace: keySpace{0, 1000}, Way: tinyIngest, Lives: 40, Writes: 10, Killed: true},
+		"a memtable in each life":       shortLives{keySpace: overwrites, Way: smallBatch, Lives: 60, Writes: 12},
 	}
 }
 
@@ -330,9 +331,9 @@ func (s shortLives) run(p *pressed) {
 			p.must("writing", p.write(context.Background(), s.Way, s.keySpace, p.rand))
 		}
 		p.checkTree(live, p.options.MemoryBytes/2, false)
-		// A large store has a table for each slice of each run. A tiny one has one slice.
+		// A large store has a table for each slice of each run. A tiny one has one slice, and a short row of tables in each run.
 		files, bytes := p.tableFiles()
-		if bytes < int64(files)*(16<<10) && live == 0 && files > 2*compaction.MaxRuns {
+		if bytes < int64(files)*(16<<10) && live == 0 && files > 4*compaction.MaxRuns {
 			p.fail("%d lives have left %d tables of %d bytes in all", life, files, bytes)
 		}
 		if s.Killed {

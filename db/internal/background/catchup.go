@@ -11,8 +11,8 @@ import (
 // Pacing keeps the tree within its bounds only if merges get to end. These do the merging
 // for a program that closes the store, or dies, sooner than that, again and again.
 
-// manySmallTables is far more than a store that is closed cleanly leaves in a row.
-const manySmallTables = 32
+// manySmallTables is more than a store that is closed cleanly leaves in a row.
+const manySmallTables = 12
 
 // catchUp merges at Close, for as long as the pressure policy says that this Open owes it.
 func (w *Worker) catchUp(ctx context.Context) {
@@ -37,6 +37,16 @@ func (w *Worker) catchUp(ctx context.Context) {
 // joinSmallTables joins the tables that a long series of crashes has left.
 func (w *Worker) joinSmallTables(ctx context.Context) {
 	w.mergeWhile(ctx, func(t *compaction.Tree) *compaction.Plan { return compaction.PickNeighbours(t, manySmallTables) })
+}
+
+// AwaitJoined returns once those have been joined. Like a flush, an ingest must wait for that before it adds more.
+func (w *Worker) AwaitJoined(ctx context.Context) error {
+	select {
+	case <-w.joined:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // mergeWhile runs merges, one step at a time, until pick chooses none. Nothing is lost if one fails.

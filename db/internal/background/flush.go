@@ -50,9 +50,8 @@ func (w *Worker) runSorts(ctx context.Context) {
 func (w *Worker) runFlushes(ctx context.Context) {
 	installed := make(chan error, 1)
 	installed <- nil
-	if w.recovered != nil {
-		w.joinSmallTables(w.upkeep.ctx)
-	}
+	w.joinSmallTables(w.upkeep.ctx)
+	close(w.joined)
 	defer func() { <-installed }() //nolint:errcheck // the installer has reported it
 	for {
 		var mem *memtable.Memtable

@@ -46,6 +46,7 @@ type Worker struct {
 	joining         sync.Mutex   // orders a user's call that joins upkeep against Close
 	calls           atomic.Int64 // that have joined
 	sorted          chan *memtable.Memtable
+	joined          chan struct{} // closed once joinSmallTables has run
 	pickAgain       alarm.Bell
 	checkBallast    alarm.Bell
 	flushedOne      alarm.Bell
@@ -90,6 +91,7 @@ func (g *group) stop() {
 func Start(t *tree.Tree, writes *commit.Pipeline, recovered *memtable.Memtable, keeper *warm.Keeper, reads *view.Counters, log *slog.Logger) *Worker {
 	w := &Worker{
 		tree: t, writes: writes, recovered: recovered, warm: keeper, reads: reads, log: log,
+		joined:    make(chan struct{}),
 		sorted:    make(chan *memtable.Memtable),
 		pickAgain: alarm.NewBell(), checkBallast: alarm.NewBell(), flushedOne: alarm.NewBell(),
 	}

@@ -108,6 +108,9 @@ func (in *Ingest) commit(txn *commit.Txn) error {
 // awaitTurn returns, holding the lock committing, once the tree has room for the runs.
 // It merges them sooner than wait, since that takes a time in proportion to the ingest's own size.
 func (in *Ingest) awaitTurn() error {
+	if err := in.worker.AwaitJoined(in.ctx); err != nil {
+		return err
+	}
 	for {
 		if err := in.committing.LockContext(in.ctx); err != nil {
 			return err
